@@ -1,0 +1,6 @@
+# Builds libndforge_cuda.so.
+channels:
+  - conda-forge
+dependencies:
+  - cuda-nvcc
+  - cuda-cudart-static

@@ -1,0 +1,436 @@
+/**
+ * The stable C ABI of ndforge.
+ *
+ * Names. A function that Apache MXNet had keeps MXNet's name, signature and ownership. The rest are
+ * prefixed NDF. Symbols, struct fields, enum values and op arguments are only ever added.
+ *
+ * Errors. Every call returns 0, or -1 after leaving a message and a kind for the calling thread. A
+ * failed call changes no array and no generator. Nothing prints, aborts or throws.
+ *
+ * Ownership. Free each array, generator and rule set that a call returns, once. Op handles and the
+ * strings that describe them live as long as the process. What is marked "scratch" belongs to the
+ * calling thread and lasts until that thread calls the same function again.
+ *
+ * Threads. Any thread may call any function, and threads may share handles. Two calls must not
+ * run at once if one writes memory that the other uses, or frees or changes a handle that the other
+ * was given. Generators are the exception: concurrent draws are safe, and each gets its own number.
+ *
+ * Execution. CPU work is complete when a call returns. CUDA work is queued on the calling thread's
+ * stream, which is CUDA's legacy default stream unless NDFSetStream() chose another.
+ */
+#ifndef NDFORGE_C_API_H_
+#define NDFORGE_C_API_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define NDF_ABI_MAJOR 1
+#define NDF_ABI_MINOR 0
+
+/** The most dimensions that an array can have. */
+#define NDF_MAX_NDIM 32
+
+#if defined(__GNUC__)
+#define NDF_API __attribute__((visibility("default")))
+#else
+#define NDF_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct NDFArray* NDArrayHandle;
+typedef struct NDFGenerator* NDFGeneratorHandle;
+typedef struct NDFInitRules* NDFInitRulesHandle;
+typedef const struct NDFOp* NDFOpHandle;
+typedef NDFOpHandle FunctionHandle;
+typedef uint32_t mx_uint;
+typedef float mx_float;
+
+/* Defined by <dlpack/dlpack.h>, which only callers of the DLPack functions need. */
+struct DLManagedTensor;
+struct DLManagedTensorVersioned;
+
+/** Element types. The codes up to 12 are MXNet's. */
+typedef enum {
+  NDF_FLOAT32 = 0,
+  NDF_FLOAT64 = 1,
+  NDF_FLOAT16 = 2,
+  NDF_UINT8 = 3,
+  NDF_INT32 = 4,
+  NDF_INT8 = 5,
+  NDF_INT64 = 6,
+  NDF_BOOL = 7,
+  NDF_INT16 = 8,
+  NDF_UINT16 = 9,
+  NDF_UINT32 = 10,
+  NDF_UINT64 = 11,
+  NDF_BFLOAT16 = 12,
+  NDF_COMPLEX64 = 13,
+  NDF_COMPLEX128 = 14
+} NDFDType;
+
+/** MXNet's and DLPack's codes. MXNet's pinned (3) and shared (5) memory are taken as NDF_CPU. */
+typedef enum { NDF_CPU = 1, NDF_CUDA = 2 } NDFDeviceType;
+
+typedef struct {
+  int32_t type; /**< An NDFDeviceType. */
+  int32_t id;   /**< The CUDA ordinal; 0 for the CPU. */
+} NDFDevice;
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum {
+  NDF_NO_ERROR = 0,
+  NDF_INVALID_ARGUMENT = 1, /**< A value, shape or handle that the call cannot use. */
+  NDF_INVALID_TYPE = 2,     /**< A dtype or kind of argument that the call does not take. */
+  NDF_OUT_OF_RANGE = 3,     /**< An index or axis outside the array. */
+  NDF_NOT_FOUND = 4,        /**< No op has that name. */
+  NDF_UNSUPPORTED = 5,      /**< Valid, but beyond what ndforge implements. */
+  NDF_OUT_OF_MEMORY = 6,
+  NDF_DEVICE_ERROR = 7, /**< CUDA is unavailable, or reported a failure. */
+  NDF_INTERNAL_ERROR = 8
+} NDFErrorKind;
+
+/** The message of this thread's latest failure, valid until its next one. Never NULL. */
+NDF_API const char* MXGetLastError(void);
+
+/** The NDFErrorKind of this thread's latest failure. */
+NDF_API int NDFGetLastErrorKind(void);
+
+/* ---- The library ----------------------------------------------------------------------------- */
+
+/** A program works with a library of the same major and an equal or higher minor version. */
+NDF_API int NDFGetAbiVersion(int* major, int* minor);
+
+/** The release, such as "0.1.0". */
+NDF_API int NDFGetVersion(const char** out);
+
+/**
+ * The most threads that one call uses, the caller's included, from 1 to 1024. It starts as
+ * NDFORGE_NUM_THREADS, or else the CPUs that the process may use. Results never depend on it.
+ */
+NDF_API int NDFSetNumThreads(int count);
+NDF_API int NDFGetNumThreads(int* out);
+
+/**
+ * Caps the instruction set at "baseline", "avx2" or "avx512", as NDFORGE_SIMD does at the start.
+ * The getter names the one in use, which is lower than the cap if the processor requires it.
+ */
+NDF_API int NDFSetSimdLevel(const char* cap);
+NDF_API int NDFGetSimdLevel(const char** out);
+
+typedef struct {
+  int64_t live_arrays;  /**< Array handles that have not been freed. */
+  int64_t cached_bytes; /**< Freed host memory that is kept for reuse. */
+} NDFMemoryStats;
+
+NDF_API int NDFGetMemoryStats(NDFMemoryStats* out);
+
+/** Returns cached host memory to the system. */
+NDF_API int NDFEmptyCache(void);
+
+/** Waits for queued work and empties the cache. Optional; the library stays usable. */
+NDF_API int MXNotifyShutdown(void);
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+/** Gives 0 if CUDA is unavailable. To learn why, create an array on it. */
+NDF_API int MXGetGPUCount(int* out);
+
+/**
+ * Queues this thread's later work for a CUDA device on `stream`, a cudaStream_t. NULL is the legacy
+ * default stream. The caller orders work on one array across streams, as with any CUDA memory.
+ */
+NDF_API int NDFSetStream(int device_id, void* stream);
+NDF_API int NDFGetStream(int device_id, void** out);
+
+/** Makes `consumer` wait for what is now on this thread's stream. The host does not wait. */
+NDF_API int NDFStreamWait(int device_id, void* consumer);
+
+/** These block until the array's device, or every device used so far, is idle. */
+NDF_API int MXNDArrayWaitToRead(NDArrayHandle array);
+NDF_API int MXNDArrayWaitToWrite(NDArrayHandle array);
+NDF_API int MXNDArrayWaitAll(void);
+
+/* ---- Arrays ---------------------------------------------------------------------------------- */
+
+/** Creates a row-major array whose contents are undefined. `ndim` 0 gives one element. */
+NDF_API int NDFArrayCreate(const int64_t* shape, int ndim, int dtype, NDFDevice device,
+                           NDArrayHandle* out);
+
+/** The same with 32-bit sizes. The first makes float32. `delay_alloc` is ignored. */
+NDF_API int MXNDArrayCreate(const mx_uint* shape, mx_uint ndim, int dev_type, int dev_id,
+                            int delay_alloc, NDArrayHandle* out);
+NDF_API int MXNDArrayCreateEx(const mx_uint* shape, mx_uint ndim, int dev_type, int dev_id,
+                              int delay_alloc, int dtype, NDArrayHandle* out);
+
+/** Creates a "none" array: ndim 0, dtype -1, device (0, 0). As an output it takes on the result. */
+NDF_API int MXNDArrayCreateNone(NDArrayHandle* out);
+
+/** Adds a reference to the handle, which takes one more MXNDArrayFree(). */
+NDF_API int NDFArrayRetain(NDArrayHandle array);
+
+/** Drops a reference. Memory lives until its last view and export are gone. NULL is ignored. */
+NDF_API int MXNDArrayFree(NDArrayHandle array);
+
+/** The pointers stay valid as long as the handle does. */
+typedef struct {
+  void* data;             /**< Element [0, ..., 0], in the device's memory. NULL is possible. */
+  const int64_t* shape;   /**< `ndim` sizes. */
+  const int64_t* strides; /**< `ndim` steps, counted in elements. May be zero or negative. */
+  int64_t size;           /**< The number of elements. */
+  void* storage;          /**< The start of the buffer that this array and its views share. */
+  int64_t storage_bytes;
+  NDFDevice device;
+  int32_t ndim;
+  int32_t dtype;
+  int32_t is_contiguous; /**< Whether the elements lie in row-major order with no gaps. */
+  int32_t is_read_only;
+} NDFArrayInfo;
+
+NDF_API int NDFArrayGetInfo(NDArrayHandle array, NDFArrayInfo* out);
+
+/** `out_dims` is scratch. Fails if a size exceeds 32 bits. */
+NDF_API int MXNDArrayGetShape(NDArrayHandle array, mx_uint* out_ndim, const mx_uint** out_dims);
+NDF_API int MXNDArrayGetDType(NDArrayHandle array, int* out);
+NDF_API int MXNDArrayGetContext(NDArrayHandle array, int* out_dev_type, int* out_dev_id);
+
+/**
+ * Copy between an array of any layout and row-major host memory of the same dtype, and return when
+ * `data` is no longer in use. `size` counts elements, and must be the array's.
+ */
+NDF_API int MXNDArraySyncCopyFromCPU(NDArrayHandle array, const void* data, size_t size);
+NDF_API int MXNDArraySyncCopyToCPU(NDArrayHandle array, void* data, size_t size);
+
+/** Views along axis 0. At() drops that axis, except that a 1-d array gives shape (1,). */
+NDF_API int MXNDArraySlice(NDArrayHandle array, mx_uint begin, mx_uint end, NDArrayHandle* out);
+NDF_API int MXNDArrayAt(NDArrayHandle array, mx_uint index, NDArrayHandle* out);
+
+/**
+ * Views the first elements of a contiguous array in another shape. In `dims`, 0 copies the size of
+ * that axis and one -1 stands for the rest.
+ */
+NDF_API int MXNDArrayReshape(NDArrayHandle array, int ndim, int* dims, NDArrayHandle* out);
+
+/**
+ * Writes the values as NumPy does: nested brackets, aligned columns, and "..." in an array of over
+ * 1,000 elements. Lines after the first start with `indent` more spaces. `out` is scratch.
+ */
+NDF_API int NDFArrayToString(NDArrayHandle array, int indent, const char** out);
+
+/* ---- DLPack ---------------------------------------------------------------------------------- */
+
+/**
+ * Wraps a DLPack tensor as an array that shares its memory.
+ *
+ * The call always takes ownership of `tensor`. Its deleter runs once: before returning on failure,
+ * otherwise on the thread that drops the last reference to the memory, after the device has
+ * finished with it. A tensor flagged read-only, and any view of it, cannot be written.
+ *
+ * @param tensor  Pending device writes must be ordered before this thread's stream.
+ * @return 0, or -1 with kind NDF_INVALID_ARGUMENT (NULL argument, bad shape) or NDF_UNSUPPORTED
+ *         (unknown major version, dtype or device; data not aligned to its element type).
+ */
+NDF_API int NDFArrayFromDLPack(struct DLManagedTensorVersioned* tensor, NDArrayHandle* out);
+
+/**
+ * Describes the array's memory, and keeps it alive until the caller runs the tensor's deleter. For
+ * a consumer on another CUDA stream, call NDFStreamWait() too.
+ */
+NDF_API int NDFArrayToDLPack(NDArrayHandle array, struct DLManagedTensorVersioned** out);
+
+/** The same for the unversioned struct, which cannot describe a read-only array. */
+NDF_API int MXNDArrayFromDLPack(struct DLManagedTensor* tensor, NDArrayHandle* out);
+NDF_API int MXNDArrayToDLPack(NDArrayHandle array, struct DLManagedTensor** out);
+NDF_API int MXNDArrayCallDLPackDeleter(struct DLManagedTensor* tensor);
+
+/* ---- Generators ------------------------------------------------------------------------------ */
+
+/*
+ * A generator is two numbers, (seed, draw). Each sampling call uses the current draw and adds one.
+ * Wherever a generator is an input, NULL means the process's default one. That starts from the
+ * system's entropy, afresh in a forked child, until its state is set.
+ */
+
+NDF_API int NDFGeneratorCreate(uint64_t seed, uint64_t draw, NDFGeneratorHandle* out);
+
+/** NULL is ignored. */
+NDF_API int NDFGeneratorFree(NDFGeneratorHandle generator);
+
+NDF_API int NDFGeneratorGetState(NDFGeneratorHandle generator, uint64_t* seed, uint64_t* draw);
+NDF_API int NDFGeneratorSetState(NDFGeneratorHandle generator, uint64_t seed, uint64_t draw);
+
+/** Creates a generator at draw 0 that depends only on the parent's seed and the UTF-8 name. */
+NDF_API int NDFGeneratorNamed(NDFGeneratorHandle parent, const char* name, NDFGeneratorHandle* out);
+
+/** Sets the default generator to (seed as uint32_t, 0). */
+NDF_API int MXRandomSeed(int seed);
+
+/* ---- Ops ------------------------------------------------------------------------------------- */
+
+/** Which member of an NDFValue is set. */
+typedef enum {
+  NDF_VALUE_DEFAULT = 0,   /**< None of them: the argument keeps its default. */
+  NDF_VALUE_BOOL = 1,      /**< `integer`, 0 or 1. */
+  NDF_VALUE_INT = 2,       /**< `integer`. */
+  NDF_VALUE_UINT = 3,      /**< `unsigned_integer`. */
+  NDF_VALUE_FLOAT = 4,     /**< `real`. */
+  NDF_VALUE_COMPLEX = 5,   /**< `real_and_imag`. */
+  NDF_VALUE_STRING = 6,    /**< `string`. Suits any argument, and is parsed as in MXFuncInvokeEx. */
+  NDF_VALUE_INTS = 7,      /**< `integers` and `count`. */
+  NDF_VALUE_DTYPE = 8,     /**< `integer`, an NDFDType. */
+  NDF_VALUE_DEVICE = 9,    /**< `device`. */
+  NDF_VALUE_ARRAY = 10,    /**< `array`. */
+  NDF_VALUE_GENERATOR = 11 /**< `generator`. */
+} NDFValueKind;
+
+/** One argument of an op: 24 bytes. What it points to is borrowed for the length of the call. */
+typedef struct {
+  int32_t kind;
+  int32_t count;
+  union {
+    int64_t integer;
+    uint64_t unsigned_integer;
+    double real;
+    double real_and_imag[2];
+    const char* string;
+    const int64_t* integers;
+    NDFDevice device;
+    NDArrayHandle array;
+    NDFGeneratorHandle generator;
+  } as;
+} NDFValue;
+
+/** What an argument is, and so which kinds of value it takes besides a string. */
+typedef enum {
+  NDF_ARG_BOOL = 0,     /**< BOOL. */
+  NDF_ARG_INT = 1,      /**< INT or UINT. */
+  NDF_ARG_FLOAT = 2,    /**< FLOAT, INT or UINT. */
+  NDF_ARG_SCALAR = 3,   /**< BOOL, INT, UINT, FLOAT or COMPLEX, kept exactly. */
+  NDF_ARG_CHOICE = 4,   /**< One of `choices`: the STRING, or its position as an INT. */
+  NDF_ARG_INTS = 5,     /**< INTS, or one INT. */
+  NDF_ARG_DTYPE = 6,    /**< DTYPE. As a string, "float32". */
+  NDF_ARG_DEVICE = 7,   /**< DEVICE. As a string, "cpu", "cuda", "cuda:1" or "gpu(1)". */
+  NDF_ARG_ARRAY = 8,    /**< ARRAY. */
+  NDF_ARG_GENERATOR = 9 /**< GENERATOR. */
+} NDFArgType;
+
+typedef struct {
+  const char* name;
+  const char* doc;
+  /** The default in Python's syntax, such as "1.0", "'avg'" or "None". NULL if there is none. */
+  const char* default_value;
+  const char* const* choices;
+  int32_t num_choices;
+  int32_t type;       /**< An NDFArgType. */
+  int32_t is_written; /**< Whether the op updates this array in place. */
+} NDFArgInfo;
+
+/** What an op does with `out` in NDFOpInvoke(). */
+typedef enum {
+  NDF_RESULT_ARRAY = 0,    /**< Writes the caller's array, or else creates one. */
+  NDF_RESULT_FILLED = 1,   /**< Writes the caller's array, which is required. */
+  NDF_RESULT_NEW = 2,      /**< Always gives a new handle, which may be a view of an input. */
+  NDF_RESULT_OPTIONAL = 3, /**< Gives a new handle or NULL. */
+  NDF_RESULT_NONE = 4      /**< Nothing: it updates its arguments. */
+} NDFResultKind;
+
+typedef struct {
+  const char* name; /**< "family.name", such as "random.normal". */
+  const char* doc;  /**< A one-line summary, then any paragraphs. Code stands in `backticks`. */
+  const NDFArgInfo* const* args;
+  int32_t num_args;
+  int32_t result; /**< An NDFResultKind. */
+} NDFOpInfo;
+
+/** Lists the native ops, by name. */
+NDF_API int NDFListOps(int* count, const NDFOpHandle** out);
+NDF_API int NDFGetOp(const char* name, NDFOpHandle* out);
+NDF_API int NDFOpGetInfo(NDFOpHandle op, const NDFOpInfo** out);
+
+/**
+ * Runs an op.
+ *
+ * @param args  In the order of NDFOpInfo.args. Those past `num_args` keep their defaults.
+ * @param out   Points to the array to write, or to NULL to receive a new one. An op whose result is
+ *              NDF_RESULT_NONE ignores it.
+ */
+NDF_API int NDFOpInvoke(NDFOpHandle op, const NDFValue* args, int num_args, NDArrayHandle* out);
+
+/* ---- Ops, as MXNet's functions --------------------------------------------------------------- */
+
+/** Lists MXNet's functions, such as "_sample_normal". */
+NDF_API int MXListFunctions(mx_uint* count, FunctionHandle** out);
+
+/** Finds one of those, or a native op. Unlike in MXNet, an unknown name is an error. */
+NDF_API int MXGetFunction(const char* name, FunctionHandle* out);
+
+/** The three lists are scratch. `return_type` may be NULL. */
+NDF_API int MXFuncGetInfo(FunctionHandle function, const char** name, const char** description,
+                          mx_uint* num_args, const char*** arg_names, const char*** arg_types,
+                          const char*** arg_descriptions, const char** return_type);
+
+/** In `type_mask`, 1 says that arrays come before scalars, and 4 that the output may be none. */
+NDF_API int MXFuncDescribe(FunctionHandle function, mx_uint* num_use_vars, mx_uint* num_scalars,
+                           mx_uint* num_mutate_vars, int* type_mask);
+
+/**
+ * Runs a function with as many inputs, scalars and outputs as MXFuncDescribe() says, and any other
+ * arguments as text, such as "1e-05", "(2, 3)", "true", "float16" or "None". The locale plays no
+ * part. An unknown key is an error, unless it has the form "__name__".
+ */
+NDF_API int MXFuncInvokeEx(FunctionHandle function, NDArrayHandle* use_vars, mx_float* scalars,
+                           NDArrayHandle* mutate_vars, int num_params, char** keys, char** values);
+NDF_API int MXFuncInvoke(FunctionHandle function, NDArrayHandle* use_vars, mx_float* scalars,
+                         NDArrayHandle* mutate_vars);
+
+/* ---- Initializing a model by parameter name -------------------------------------------------- */
+
+/**
+ * Creates rules that choose an initializer from a parameter's name. The first match wins:
+ *
+ *   1. the patterns given to NDFInitRulesAdd(), in order;
+ *   2. a name that starts with "upsampling" and ends with "weight" is bilinear;
+ *   3. one that starts with "stn_loc" is zeros if it ends with "weight", and init.loc_bias if "bias";
+ *   4. one that ends with "bias", "beta", "moving_mean", "moving_inv_var" or "moving_avg" is zeros,
+ *      and with "gamma" or "moving_var" ones;
+ *   5. one that ends with "weight" and has two or more dimensions takes `weight_initializer`.
+ *
+ * Anything else is an error: a 1-d "weight", such as a layer norm's gain, needs a pattern.
+ *
+ * @param weight_initializer  An op of the "init" family, or NULL for init.xavier.
+ * @param args                Its arguments, as for NDFOpInvoke(), without a generator.
+ */
+NDF_API int NDFInitRulesCreate(NDFOpHandle weight_initializer, const NDFValue* args, int num_args,
+                               NDFInitRulesHandle* out);
+
+/** NULL is ignored. */
+NDF_API int NDFInitRulesFree(NDFInitRulesHandle rules);
+
+/**
+ * Adds a pattern, which must match a whole name. In it, `*` stands for any run of characters and `?`
+ * for any one; a backslash makes the next character stand for itself.
+ */
+NDF_API int NDFInitRulesAdd(NDFInitRulesHandle rules, const char* pattern, NDFOpHandle initializer,
+                            const NDFValue* args, int num_args);
+
+/** Gives the initializer that a parameter of this name and rank would get. */
+NDF_API int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int ndim,
+                               NDFOpHandle* out);
+
+/**
+ * Fills each array from `generator`'s child of the same name, so that its values depend on nothing
+ * else in the model. All parameters are checked before any is written.
+ *
+ * @param generator  Is not advanced. If NULL, the seed comes from one draw of the default generator.
+ */
+NDF_API int NDFInitRulesApply(NDFInitRulesHandle rules, int count, const char* const* names,
+                              const NDArrayHandle* arrays, NDFGeneratorHandle generator);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* NDFORGE_C_API_H_ */
