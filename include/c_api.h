@@ -392,7 +392,7 @@ NDF_API int MXFuncInvoke(FunctionHandle function, NDArrayHandle* use_vars, mx_fl
  * Creates rules that choose an initializer from a parameter's name. The first match wins:
  *
  *   1. the patterns given to NDFInitRulesAdd(), in order;
- *   2. a name that starts with "upsampling" and ends with "weight" is bilinear;
+ *   2. a name that starts with "upsampling" and has three or more dimensions is bilinear;
  *   3. one that starts with "stn_loc" is zeros if it ends with "weight", and init.loc_bias if "bias";
  *   4. one that ends with "bias", "beta", "moving_mean", "moving_inv_var" or "moving_avg" is zeros,
  *      and with "gamma" or "moving_var" ones;

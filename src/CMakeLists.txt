@@ -1,0 +1,45 @@
+# What all of the engine's code is compiled with, on the CPU and for CUDA.
+add_library(ndforge_internal INTERFACE)
+target_include_directories(ndforge_internal INTERFACE . ../include)
+target_compile_definitions(ndforge_internal INTERFACE NDFORGE_VERSION="${PROJECT_VERSION}")
+# The seeded bytes depend on the compiler never fusing a multiply with an add.
+target_compile_options(ndforge_internal INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-fno-math-errno;-fno-trapping-math>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden;-ffunction-sections;-fdata-sections>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr>")
+
+# Makes a library need only glibc, export only our prefixes, and stay loaded for its threads' sake.
+function(ndforge_self_contained target)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+    LINKER:--version-script=${exports},--no-undefined,--gc-sections,--as-needed,-z,nodelete)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${exports})
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS
+  base/*.cc cpu/*.cc core/*.cc runtime/*.cc ops/*.cc mxnet/*.cc c_api/*.cc)
+add_library(ndforge SHARED ${sources})
+add_library(ndforge::ndforge ALIAS ndforge)
+target_include_directories(ndforge PUBLIC ../include)
+target_link_libraries(ndforge PRIVATE
+  ndforge_internal dlpack::dlpack fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+ndforge_self_contained(ndforge)
+
+# Highway is used through its headers alone, for a few instruction sets.
+target_include_directories(ndforge SYSTEM PRIVATE
+  $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(ndforge PRIVATE HWY_HEADER_ONLY)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_definitions(ndforge PRIVATE "HWY_DISABLED_TARGETS=~(HWY_SSE2|HWY_AVX2|HWY_AVX3)")
+  target_compile_options(ndforge PRIVATE -mcx16 -Wno-psabi)
+else()
+  target_compile_definitions(ndforge PRIVATE HWY_COMPILE_ONLY_STATIC)
+endif()
+
+file(GLOB NDFORGE_CUDA_SOURCES CONFIGURE_DEPENDS cuda/*.cc cuda/*.cu)
+set(NDFORGE_CUDA_SOURCES ${NDFORGE_CUDA_SOURCES} PARENT_SCOPE)
+if(NDFORGE_CUDA)
+  add_library(ndforge_cuda MODULE ${NDFORGE_CUDA_SOURCES})
+  target_link_libraries(ndforge_cuda PRIVATE ndforge_internal CUDA::cudart_static)
+  ndforge_self_contained(ndforge_cuda)
+endif()

@@ -1,0 +1,112 @@
+// What a device implements. The CUDA backend is another library, so no exception crosses this line.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "backend/loop.h"
+#include "base/dtype.h"
+#include "c_api.h"
+#include "kernels/stream.h"
+
+namespace ndforge {
+
+// Formulas are numbered by their place in a list, so a backend fits only the release that it was
+// built with. The number covers this file's layout between releases.
+inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/1";
+
+struct [[nodiscard]] Status {
+  NDFErrorKind kind = NDF_NO_ERROR;
+  const char* message = "";  // Never freed.
+
+  bool ok() const { return kind == NDF_NO_ERROR; }
+};
+
+// Where work goes. The CPU ignores it.
+struct Queue {
+  int device;
+  void* stream;
+};
+
+// A formula from src/kernels with its parameters, stripped of its type.
+class Formula {
+ public:
+  template <class List, class F>
+  static Formula Of(const F& formula) {
+    static_assert(List::template kIndexOf<F> < List::kSize, "add the formula to its family's list");
+    static_assert(sizeof(F) <= sizeof(bytes_) && std::is_trivially_copyable_v<F>);
+    Formula erased;
+    erased.index_ = List::template kIndexOf<F>;
+    std::memcpy(erased.bytes_.data(), &formula, sizeof(F));
+    return erased;
+  }
+
+  int index() const { return index_; }
+
+  template <class F>
+  F As() const {
+    F formula;
+    std::memcpy(&formula, bytes_.data(), sizeof(F));
+    return formula;
+  }
+
+ private:
+  int index_ = 0;
+  std::array<std::byte, 96> bytes_;
+};
+
+// Applies one of ElementwiseFormulas. The operands are its outputs, then its inputs; the backend
+// converts any whose dtype is not the formula's. An output may be the very same view as an input.
+struct MapTask {
+  Formula formula;
+  DType input_dtype;
+  DType output_dtype;
+  int num_outputs;
+  Loop loop;
+
+  DType KernelDType(int operand) const { return operand < num_outputs ? output_dtype : input_dtype; }
+};
+
+// Fills an array from one of Samplers.
+struct SampleTask {
+  // Operand kIndex has no memory: its offsets count elements of the stream from `first_index`.
+  static constexpr int kIndex = 0;
+  static constexpr int kOutput = 1;
+
+  Formula sampler;
+  Stream stream;
+  int64_t first_index;
+  Loop loop;
+};
+
+struct Backend {
+  const char* version;  // First in every version.
+
+  Status (*count_devices)(int* count) noexcept;
+
+  Status (*allocate)(Queue queue, size_t bytes, void** data) noexcept;
+  // The memory may still be in use on the default stream, but on no other.
+  void (*release)(int device, void* data, size_t bytes) noexcept;
+
+  // Waits for all of a device's work.
+  Status (*synchronize)(int device) noexcept;
+  // Makes `consumer`, a stream, wait for what is in `queue`.
+  Status (*order_after)(Queue queue, void* consumer) noexcept;
+
+  // Moves bytes between this device and the host or another device, and waits for them.
+  Status (*transfer)(Queue queue, void* to, const void* from, size_t bytes) noexcept;
+
+  // Converts operand 1 into operand 0. They do not overlap.
+  Status (*copy)(Queue queue, const Loop& loop) noexcept;
+  Status (*map)(Queue queue, const MapTask& task) noexcept;
+  Status (*sample)(Queue queue, const SampleTask& task) noexcept;
+};
+
+// The one symbol that a backend library exports.
+inline constexpr const char* kBackendEntryName = "NDFGetBackend";
+using BackendEntry = const Backend* (*)();
+
+}  // namespace ndforge

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/inline.h"
+
+namespace ndforge {
+
+// For a non-negative count and a positive divisor.
+NDF_INLINE constexpr int64_t DivideUp(int64_t count, int64_t divisor) {
+  return count / divisor + static_cast<int64_t>(count % divisor != 0);
+}
+
+NDF_INLINE constexpr int64_t RoundUp(int64_t count, int64_t multiple) {
+  return DivideUp(count, multiple) * multiple;
+}
+
+}  // namespace ndforge

@@ -1,0 +1,50 @@
+#include "base/dims.h"
+
+#include "base/error.h"
+
+namespace ndforge {
+
+void CheckNdim(int64_t ndim) {
+  if (ndim < 0 || ndim > kMaxNdim) {
+    Refuse("an array has 0 to {} dimensions, but this one would have {}", kMaxNdim, ndim);
+  }
+}
+
+int64_t CountElements(const Dims& shape, int64_t item_size) {
+  int64_t count = 1;
+  int64_t bytes = item_size;
+  for (const int64_t size : shape) {
+    if (size < 0) Refuse("shape {} has a negative size", shape);
+    // An empty array is checked too, since its strides multiply the other sizes.
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
+      Refuse("shape {} is too large: its size in bytes overflows 64 bits", shape);
+    }
+    count *= size;
+  }
+  return count;
+}
+
+Dims RowMajorStrides(const Dims& shape) {
+  Dims strides = shape;
+  int64_t stride = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride *= std::max<int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+int NormalizeAxis(int64_t axis, int ndim) {
+  if (axis < -ndim || axis >= ndim) {
+    Fail(NDF_OUT_OF_RANGE, "axis {} is out of range for an array of {} dimensions", axis, ndim);
+  }
+  return static_cast<int>(axis < 0 ? axis + ndim : axis);
+}
+
+std::string format_as(const Dims& dims) {
+  std::string text = "(";
+  for (const int64_t value : dims) text += (text.size() > 1 ? ", " : "") + std::to_string(value);
+  return text + (dims.size() == 1 ? ",)" : ")");
+}
+
+}  // namespace ndforge

@@ -1,0 +1,11 @@
+#pragma once
+
+// Marks a small function that both host and CUDA code call.
+#ifdef __CUDACC__
+#define NDF_INLINE __host__ __device__ __forceinline__
+#else
+#define NDF_INLINE inline __attribute__((always_inline))
+#endif
+
+// For lambdas in inner loops, which must not be left as calls.
+#define NDF_INLINE_LAMBDA __attribute__((always_inline))

@@ -1,0 +1,48 @@
+#include "core/dlpack.h"
+
+#include "c_api/guard.h"
+#include "runtime/handles.h"
+
+using namespace ndforge;
+
+namespace {
+
+template <class Managed>
+int Import(Managed* tensor, NDArrayHandle* out) {
+  return Guard([&] {
+    if (out != nullptr) *out = nullptr;
+    Array array = ImportDLPack(tensor);  // Before any other check, so that failure runs the deleter.
+    NDArrayHandle& result = ClearOutput(out);
+    result = ToHandle(std::move(array));
+  });
+}
+
+template <class Managed>
+int Export(NDArrayHandle array, Managed** out, Managed* (*make)(const Array&)) {
+  return Guard([&] {
+    Managed*& result = ClearOutput(out);
+    result = make(ArrayOf(array, "array"));
+  });
+}
+
+}  // namespace
+
+int NDFArrayFromDLPack(DLManagedTensorVersioned* tensor, NDArrayHandle* out) {
+  return Import(tensor, out);
+}
+
+int MXNDArrayFromDLPack(DLManagedTensor* tensor, NDArrayHandle* out) { return Import(tensor, out); }
+
+int NDFArrayToDLPack(NDArrayHandle array, DLManagedTensorVersioned** out) {
+  return Export(array, out, ExportDLPack);
+}
+
+int MXNDArrayToDLPack(NDArrayHandle array, DLManagedTensor** out) {
+  return Export(array, out, ExportUnversionedDLPack);
+}
+
+int MXNDArrayCallDLPackDeleter(DLManagedTensor* tensor) {
+  return Guard([&] {
+    if (tensor != nullptr) DeleteDLPack(tensor);
+  });
+}

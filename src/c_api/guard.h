@@ -1,0 +1,49 @@
+// What every entry point shares: catching errors, and checking the caller's pointers.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/float_mode.h"
+#include "c_api.h"
+
+namespace ndforge {
+
+// Stores the exception being handled as this thread's last error.
+void RecordCurrentError() noexcept;
+
+template <class Body>
+int Guard(const Body& body) noexcept {
+  const DefaultFloatMode float_mode;
+  try {
+    body();
+    return 0;
+  } catch (...) {
+    RecordCurrentError();
+    return -1;
+  }
+}
+
+template <class T>
+T& Deref(T* pointer, std::string_view what) {
+  if (pointer == nullptr) Refuse("{} is NULL", what);
+  return *pointer;
+}
+
+// For a new handle, which is NULL if the call fails.
+template <class T>
+T*& ClearOutput(T** out) {
+  return Deref(out, "out") = nullptr;
+}
+
+inline std::string_view TextOf(const char* text, std::string_view what) { return &Deref(text, what); }
+
+template <class T>
+std::span<T> ListOf(T* items, int64_t count, std::string_view what) {
+  if (count < 0) Refuse("the length of {} is negative: {}", what, count);
+  return {count == 0 ? nullptr : &Deref(items, what), static_cast<size_t>(count)};
+}
+
+}  // namespace ndforge

@@ -1,0 +1,55 @@
+#include "c_api/guard.h"
+#include "core/devices.h"
+#include "cpu/buffer_cache.h"
+#include "cpu/settings.h"
+#include "runtime/handles.h"
+
+using namespace ndforge;
+
+int NDFGetAbiVersion(int* major, int* minor) {
+  return Guard([&] {
+    Deref(major, "major") = NDF_ABI_MAJOR;
+    Deref(minor, "minor") = NDF_ABI_MINOR;
+  });
+}
+
+int NDFGetVersion(const char** out) {
+  return Guard([&] { Deref(out, "out") = NDFORGE_VERSION; });
+}
+
+int NDFSetNumThreads(int count) {
+  return Guard([&] { cpu::SetNumThreads(count); });
+}
+
+int NDFGetNumThreads(int* out) {
+  return Guard([&] {
+    cpu::LoadSettings();
+    Deref(out, "out") = cpu::NumThreads();
+  });
+}
+
+int NDFSetSimdLevel(const char* cap) {
+  return Guard([&] { cpu::CapSimdLevel(TextOf(cap, "cap")); });
+}
+
+int NDFGetSimdLevel(const char** out) {
+  return Guard([&] {
+    cpu::LoadSettings();
+    Deref(out, "out") = cpu::SimdLevelName();
+  });
+}
+
+int NDFGetMemoryStats(NDFMemoryStats* out) {
+  return Guard([&] {
+    Deref(out, "out") = {.live_arrays = NDFArray::LiveCount(), .cached_bytes = cpu::CachedBytes()};
+  });
+}
+
+int NDFEmptyCache() { return Guard(cpu::EmptyCache); }
+
+int MXNotifyShutdown() {
+  return Guard([] {
+    SynchronizeUsedDevices();
+    cpu::EmptyCache();
+  });
+}

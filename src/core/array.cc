@@ -1,0 +1,109 @@
+#include "core/array.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "base/error.h"
+
+namespace ndforge {
+
+Extent ExtentOf(const Dims& shape, const Dims& strides, DType dtype) {
+  if (std::ranges::find(shape, 0) != shape.end()) return {.begin = 0, .end = 0};
+  Extent extent{.begin = 0, .end = ItemSize(dtype)};
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    int64_t& side = strides[axis] < 0 ? extent.begin : extent.end;
+    int64_t reach = 0;
+    int64_t length = 0;
+    if (__builtin_mul_overflow((shape[axis] - 1) * ItemSize(dtype), strides[axis], &reach) ||
+        __builtin_add_overflow(side, reach, &side) ||
+        __builtin_sub_overflow(extent.end, extent.begin, &length)) {
+      Refuse("strides {} with shape {} overflow 64 bits", strides, shape);
+    }
+  }
+  return extent;
+}
+
+Array::Array(const Dims& shape, DType dtype, Device device)
+    : size_(CountElements(shape, ItemSize(dtype))),
+      dtype_(dtype),
+      shape_(shape),
+      strides_(RowMajorStrides(shape)) {
+  storage_ = Storage::Allocate(bytes(), device);
+  data_ = storage_->data();
+}
+
+Array::Array(const Dims& shape, const Dims& strides, DType dtype, Device device) : dtype_(dtype) {
+  SetLayout(shape, strides);
+  storage_ = Storage::Allocate(bytes(), device);
+  data_ = storage_->data();
+}
+
+Array Array::Wrap(void* data, const Dims& shape, const Dims& strides, DType dtype, Device device,
+                  Owner owner) {
+  Array array;
+  array.dtype_ = dtype;
+  array.data_ = static_cast<std::byte*>(data);
+  array.SetLayout(shape, strides);
+  const Extent extent = ExtentOf(shape, strides, dtype);
+  array.storage_ =
+      Storage::Adopt(array.data_ + extent.begin, extent.end - extent.begin, device, std::move(owner));
+  return array;
+}
+
+Array Array::View(const Dims& shape, const Dims& strides, int64_t offset) const {
+  Array view;
+  view.storage_ = storage_;
+  view.dtype_ = dtype_;
+  view.is_read_only_ = is_read_only_;
+  view.SetLayout(shape, strides);
+  view.data_ = view.size_ == 0 ? data_ : data_ + offset * ItemSize(dtype_);
+  return view;
+}
+
+void Array::SetLayout(const Dims& shape, const Dims& strides) {
+  size_ = CountElements(shape, ItemSize(dtype_));
+  shape_ = shape;
+  strides_ = strides;
+  int64_t expected = 1;
+  is_contiguous_ = true;
+  for (int axis = ndim() - 1; axis >= 0 && size_ > 0; --axis) {
+    is_contiguous_ = is_contiguous_ && (shape[axis] == 1 || strides[axis] == expected);
+    expected *= shape[axis];
+  }
+}
+
+bool Array::MayOverlapItself() const {
+  if (is_contiguous_) return false;
+  // Each axis must step over everything that the denser axes span. Every slice of an array does.
+  for (int axis = 0; axis < ndim(); ++axis) {
+    if (shape_[axis] == 1) continue;
+    const int64_t step = std::abs(strides_[axis]);
+    int64_t span = 0;
+    for (int other = 0; other < ndim(); ++other) {
+      if (other == axis || shape_[other] == 1 || std::abs(strides_[other]) > step) continue;
+      span += (shape_[other] - 1) * std::abs(strides_[other]);
+    }
+    if (step <= span) return true;
+  }
+  return false;
+}
+
+bool Array::MayOverlap(const Array& other) const {
+  // Addresses are compared, since two imports of the same memory have different Storage objects.
+  const auto meet = [](const std::byte* a, Extent of_a, const std::byte* b, Extent of_b) {
+    return std::less()(a + of_a.begin, b + of_b.end) && std::less()(b + of_b.begin, a + of_a.end);
+  };
+  return meet(storage_->data(), {0, storage_->bytes()}, other.storage_->data(),
+              {0, other.storage_->bytes()}) &&
+         size_ > 0 && other.size_ > 0 && device() == other.device() &&
+         meet(data_, ExtentOf(shape_, strides_, dtype_), other.data_,
+              ExtentOf(other.shape_, other.strides_, other.dtype_));
+}
+
+bool Array::IsSameView(const Array& other) const {
+  return data_ == other.data_ && dtype_ == other.dtype_ && shape_ == other.shape_ &&
+         strides_ == other.strides_ && device() == other.device();
+}
+
+}  // namespace ndforge

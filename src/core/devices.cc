@@ -1,0 +1,102 @@
+#include "core/devices.h"
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "base/os.h"
+#include "cpu/kernels.h"
+#include "cpu/settings.h"
+
+namespace ndforge {
+namespace {
+
+struct Cuda {
+  const Backend* backend = nullptr;
+  int num_devices = 0;
+  std::string problem;  // Why there are no devices.
+};
+
+std::atomic<const Cuda*> loaded_cuda = nullptr;
+std::array<std::atomic<bool>, kMaxGpus> gpu_was_used;
+std::atomic<bool> uses_other_streams = false;
+thread_local std::array<void*, kMaxGpus> streams;
+
+Cuda LoadCuda() {
+  const char* chosen = std::getenv("NDFORGE_CUDA_LIBRARY");
+  const std::string path =
+      chosen != nullptr && *chosen != '\0' ? chosen : os::LibraryFolder() + "/libndforge_cuda.so";
+  Cuda cuda;
+  std::string reason;
+  auto* entry = reinterpret_cast<BackendEntry>(os::LoadSymbol(path, kBackendEntryName, reason));
+  if (entry == nullptr) {
+    cuda.problem = fmt::format(
+        "the CUDA backend did not load ({}); build it with `./dev build --cuda`, or set "
+        "NDFORGE_CUDA_LIBRARY to its path",
+        reason);
+  } else if (cuda.backend = entry(); std::string_view(cuda.backend->version) != kBackendVersion) {
+    cuda.problem = fmt::format("{} has version {}, but this library needs {}", path,
+                               cuda.backend->version, kBackendVersion);
+  } else if (const Status status = cuda.backend->count_devices(&cuda.num_devices); !status.ok()) {
+    cuda.problem = status.message;
+  }
+  return cuda;
+}
+
+// Threads that race here each load it, and one wins. A lock could be left held by fork().
+const Cuda& GetCuda() {
+  const Cuda* current = loaded_cuda.load(std::memory_order_acquire);
+  if (current != nullptr) return *current;
+  auto fresh = std::make_unique<Cuda>(LoadCuda());
+  return loaded_cuda.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
+}
+
+}  // namespace
+
+const Backend& BackendFor(Device device) {
+  if (device.is_cpu()) {
+    cpu::LoadSettings();
+    return cpu::kBackend;
+  }
+  const Cuda& cuda = GetCuda();
+  if (!cuda.problem.empty()) Fail(NDF_DEVICE_ERROR, "CUDA is unavailable: {}", cuda.problem);
+  if (device.id >= cuda.num_devices) {
+    Fail(NDF_DEVICE_ERROR, "there is no {}; the number of CUDA devices is {}", device,
+         cuda.num_devices);
+  }
+  if (!gpu_was_used[device.id]) gpu_was_used[device.id] = true;
+  return *cuda.backend;
+}
+
+const Backend& LoadedBackend(Device device) noexcept {
+  return device.is_cpu() ? cpu::kBackend : *loaded_cuda.load(std::memory_order_acquire)->backend;
+}
+
+int GpuCount() { return GetCuda().num_devices; }
+
+Queue QueueFor(Device device) noexcept {
+  return {.device = device.id, .stream = device.is_cpu() ? nullptr : streams[device.id]};
+}
+
+void SetStream(Device device, void* stream) {
+  BackendFor(device);
+  if (stream != nullptr) uses_other_streams = true;
+  streams[device.id] = stream;
+}
+
+bool UsesOtherStreams() noexcept { return uses_other_streams; }
+
+void FailWith(Status status, Device device) { Fail(status.kind, "{}: {}", device, status.message); }
+
+void Synchronize(Device device) { Check(BackendFor(device).synchronize(device.id), device); }
+
+void SynchronizeUsedDevices() {
+  for (int id = 0; id < kMaxGpus; ++id) {
+    if (gpu_was_used[id]) Synchronize({.type = NDF_CUDA, .id = id});
+  }
+}
+
+}  // namespace ndforge

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "kernels/stream.h"
+
+namespace ndforge {
+
+// A seed and the number of its next draw. Every method is atomic and takes no lock.
+class Generator {
+ public:
+  constexpr explicit Generator(Stream state) : state_(Pack(state)) {}
+  Generator(const Generator&) = delete;
+  Generator& operator=(const Generator&) = delete;
+
+  // `chosen` if there is one, else the process's default generator.
+  static Generator& OrDefault(Generator* chosen);
+
+  Stream state();
+  void set_state(Stream state);
+
+  // Returns the current state and adds one to the draw.
+  Stream TakeDraw();
+
+ private:
+  __extension__ using Packed = unsigned __int128;
+
+  static constexpr Packed Pack(Stream state) { return Packed{state.draw} << 64 | state.seed; }
+
+  template <class Change>
+  Stream Update(const Change& change);
+
+  alignas(16) Packed state_;
+};
+
+// Uses up a draw to make a seed for a new family of generators.
+uint64_t DrawSeed(Generator& generator);
+
+// The state of the generator that `name` has under `seed`.
+Stream NamedStream(uint64_t seed, std::string_view name);
+
+}  // namespace ndforge

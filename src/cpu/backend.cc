@@ -1,0 +1,40 @@
+#include "cpu/buffer_cache.h"
+#include "cpu/kernels.h"
+
+namespace ndforge::cpu {
+namespace {
+
+// CPU kernels allocate nothing, so they cannot fail.
+template <auto kKernel, class Task>
+Status Run(Queue /*queue*/, const Task& task) noexcept {
+  kKernel(task);
+  return {};
+}
+
+Status CountDevices(int* count) noexcept {
+  *count = 1;
+  return {};
+}
+
+Status Allocate(Queue /*queue*/, size_t bytes, void** data) noexcept {
+  *data = AllocateBuffer(bytes);
+  if (*data == nullptr) return {.kind = NDF_OUT_OF_MEMORY, .message = "out of memory"};
+  return {};
+}
+
+}  // namespace
+
+constinit const Backend kBackend = {
+    .version = kBackendVersion,
+    .count_devices = CountDevices,
+    .allocate = Allocate,
+    .release = [](int, void* data, size_t bytes) noexcept { ReleaseBuffer(data, bytes); },
+    .synchronize = [](int) noexcept { return Status(); },
+    .order_after = nullptr,  // It has no streams.
+    .transfer = nullptr,     // The other device does it.
+    .copy = Run<Copy>,
+    .map = Run<Map>,
+    .sample = Run<Sample>,
+};
+
+}  // namespace ndforge::cpu

@@ -1,0 +1,179 @@
+// Moves elements between layouts: fills, gathers, scatters and transposes.
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/copy.cc"
+#include <hwy/foreach_target.h>
+
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "cpu/dispatch.h"
+#include "cpu/kernels.h"
+#include "cpu/simd_lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ndforge::cpu::HWY_NAMESPACE {
+namespace {
+
+Plane Transposed(const Plane& plane) {
+  return {plane.data, plane.dtype, plane.col_stride, plane.row_stride};
+}
+
+Plane From(Plane plane, int64_t row, int64_t col) {
+  plane.data += row * plane.row_stride + col * plane.col_stride;
+  return plane;
+}
+
+template <class T>
+void CopyOneByOne(Plane to, Plane from, int64_t rows, int64_t cols) {
+  if (cols < rows && cols < 8) {  // Make the inner loop the long one.
+    to = Transposed(to);
+    from = Transposed(from);
+    std::swap(rows, cols);
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    std::byte* target = to.Row(row);
+    const std::byte* source = from.Row(row);
+#pragma GCC unroll 4
+    for (int64_t col = 0; col < cols; ++col) {
+      std::memcpy(target + col * to.col_stride, source + col * from.col_stride, sizeof(T));
+    }
+  }
+}
+
+// Each row of `to` gets the one value of that row of `from`.
+template <class T>
+void FillRows(const Plane to, const Plane from, int64_t rows, int64_t cols) {
+  for (int64_t row = 0; row < rows; ++row) {
+    T value;
+    std::memcpy(&value, from.Row(row), sizeof(T));
+    const auto lanes = hn::Set(Tag<T>(), value);
+    auto* target = reinterpret_cast<T*>(to.Row(row));
+    int64_t col = 0;
+    for (; col + kLanes<T> <= cols; col += kLanes<T>) hn::StoreU(lanes, Tag<T>(), target + col);
+    if (col < cols) hn::StoreN(lanes, Tag<T>(), target + col, cols - col);
+  }
+}
+
+// `to` is contiguous along its rows, and `from` along its columns.
+template <class T>
+void Transpose(const Plane to, const Plane from, int64_t rows, int64_t cols) {
+  constexpr hn::CappedTag<T, 16> kTag;
+  constexpr int kSide = hn::MaxLanes(kTag);
+  const int64_t whole_rows = rows / kSide * kSide;
+  const int64_t whole_cols = cols / kSide * kSide;
+  for (int64_t col = 0; col < whole_cols; col += kSide) {
+    for (int64_t row = 0; row < whole_rows; row += kSide) {
+      std::array<hn::Vec<decltype(kTag)>, kSide> square;
+#pragma GCC unroll 16
+      for (int i = 0; i < kSide; ++i) {
+        square[i] = hn::LoadU(kTag, reinterpret_cast<const T*>(From(from, row, col + i).data));
+      }
+      // A transpose is log2(side) perfect shuffles.
+#pragma GCC unroll 4
+      for (int pass = 0; pass < std::countr_zero(unsigned{kSide}); ++pass) {
+        const auto old = square;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < kSide / 2; ++i) {
+          square[2 * i] = hn::InterleaveWholeLower(kTag, old[i], old[i + kSide / 2]);
+          square[2 * i + 1] = hn::InterleaveWholeUpper(kTag, old[i], old[i + kSide / 2]);
+        }
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < kSide; ++i) {
+        hn::StoreU(square[i], kTag, reinterpret_cast<T*>(From(to, row + i, col).data));
+      }
+    }
+  }
+  if (whole_cols < cols) {
+    CopyOneByOne<T>(From(to, 0, whole_cols), From(from, 0, whole_cols), rows, cols - whole_cols);
+  }
+  CopyOneByOne<T>(From(to, whole_rows, 0), From(from, whole_rows, 0), rows - whole_rows, whole_cols);
+}
+
+template <class T>
+void MoveWords(const Plane& to, const Plane& from, int64_t rows, int64_t cols) {
+  constexpr int64_t kSize = sizeof(T);
+  if (to.col_stride == kSize && from.col_stride == kSize && cols >= 8) {
+    for (int64_t row = 0; row < rows; ++row) std::memcpy(to.Row(row), from.Row(row), cols * kSize);
+    return;
+  }
+  if constexpr (kSize <= 8) {
+    if (to.col_stride == kSize && from.col_stride == 0) return FillRows<T>(to, from, rows, cols);
+    if (to.col_stride == kSize && from.row_stride == kSize) return Transpose<T>(to, from, rows, cols);
+    if (to.row_stride == kSize && from.col_stride == kSize) {
+      // NOLINTNEXTLINE(readability-suspicious-call-argument): the planes are transposed too.
+      return Transpose<T>(Transposed(to), Transposed(from), cols, rows);
+    }
+  }
+  CopyOneByOne<T>(to, from, rows, cols);
+}
+
+// The dtypes are equal.
+void MoveTile(const Plane& to, const Plane& from, int64_t rows, int64_t cols) {
+  const bool is_one_value = from.row_stride == 0 && from.col_stride == 0;
+  if (to.IsPacked(rows, cols) && (is_one_value || from.IsPacked(rows, cols))) {
+    cols *= std::exchange(rows, 1);
+  }
+  switch (ItemSize(to.dtype)) {
+    case 1: return MoveWords<uint8_t>(to, from, rows, cols);
+    case 2: return MoveWords<uint16_t>(to, from, rows, cols);
+    case 4: return MoveWords<uint32_t>(to, from, rows, cols);
+    case 8: return MoveWords<uint64_t>(to, from, rows, cols);
+    default: return MoveWords<Complex<double>>(to, from, rows, cols);
+  }
+}
+
+}  // namespace
+}  // namespace ndforge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ndforge::cpu {
+
+void CopyTile(const Plane& to, const Plane& from, int64_t rows, int64_t cols) noexcept {
+  const auto move = NDF_DISPATCH(MoveTile);
+  if (to.dtype == from.dtype) return move(to, from, rows, cols);
+
+  constexpr int64_t kLongRow = 64;
+  if (cols >= kLongRow && to.HasContiguousRows() && from.HasContiguousRows()) {
+    for (int64_t row = 0; row < rows; ++row) {
+      ConvertRun(to.Row(row), to.dtype, from.Row(row), from.dtype, cols);
+    }
+    return;
+  }
+  TileBuffer gathered;
+  TileBuffer converted;
+  const Plane source =
+      from.IsPacked(rows, cols) ? from : Plane::Packed(gathered.bytes.data(), from.dtype, cols);
+  const Plane target =
+      to.IsPacked(rows, cols) ? to : Plane::Packed(converted.bytes.data(), to.dtype, cols);
+  if (source.data != from.data) move(source, from, rows, cols);
+  ConvertRun(target.data, target.dtype, source.data, source.dtype, rows * cols);
+  if (target.data != to.data) move(to, target, rows, cols);
+}
+
+void Copy(const Loop& loop) noexcept {
+  const Operand& to = loop.operands[0];
+  const Operand& from = loop.operands[1];
+  const int64_t grain = 2 * kGrainBytes / ItemSize(to.dtype);
+  if (loop.IsContiguous(0) && (loop.IsContiguous(1) || (from.is_immediate && to.dtype == from.dtype))) {
+    // These need no buffer, so a tile can be of any length.
+    return ParallelFor(loop.size, grain, [&](int64_t begin, int64_t end) {
+      CopyTile({to.data + begin * to.strides[0], to.dtype, 0, ItemSize(to.dtype)},
+               {from.data + begin * from.strides[0], from.dtype, 0, from.strides[0]}, 1,
+               end - begin);
+    });
+  }
+  const Tiling tiling(loop);
+  tiling.InParallel(grain / 4, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      const Tile tile = tiling[index];
+      CopyTile(tiling.PlaneOf(tile, 0), tiling.PlaneOf(tile, 1), tile.rows, tile.cols);
+    }
+  });
+}
+
+}  // namespace ndforge::cpu
+#endif

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "backend/backend.h"
+
+namespace ndforge::cpu {
+
+using Pointers = std::array<std::byte*, kMaxOperands>;
+
+// One formula for one dtype and instruction set. It is a single loop over whole vectors of
+// contiguous elements; layouts, other dtypes, tails and threads are the driver's job.
+struct MapKernel {
+  void (*run)(const Formula& formula, const Pointers& operands, int64_t count);
+  int64_t lanes;  // A power of two that divides `count`.
+};
+
+MapKernel FindMapKernel(const MapTask& task) noexcept;
+
+}  // namespace ndforge::cpu

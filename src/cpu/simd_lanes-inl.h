@@ -1,0 +1,157 @@
+// The primitives of kernels/scalar_lanes.h for Highway's vectors, and their loads and stores. Names
+// that Highway already has (ShiftLeft, MulAdd, ...) are found through their arguments.
+
+#if defined(NDFORGE_CPU_SIMD_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef NDFORGE_CPU_SIMD_LANES_INL_H_
+#undef NDFORGE_CPU_SIMD_LANES_INL_H_
+#else
+#define NDFORGE_CPU_SIMD_LANES_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include "base/dtype.h"
+#include "base/inline.h"
+#include "kernels/convert.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ndforge::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+
+template <class T>
+using Vec = hn::Vec<Tag<T>>;
+
+template <class T>
+inline constexpr int64_t kLanes = HWY_MAX_LANES_D(Tag<T>);
+
+inline constexpr int64_t kVectorBytes = kLanes<uint8_t>;
+
+template <class V>
+using LaneOf = hn::TFromV<V>;
+
+template <class V>
+inline constexpr bool kIs32Bit = sizeof(LaneOf<V>) == 4;
+
+template <class T, class V>
+NDF_INLINE Vec<T> As(V x) {
+  return hn::BitCast(Tag<T>(), x);
+}
+
+template <class V, class Number>
+NDF_INLINE V Like(V /*model*/, Number value) {
+  return hn::Set(hn::DFromV<V>(), static_cast<LaneOf<V>>(value));
+}
+
+template <class V>
+NDF_INLINE auto Bits(V x) {
+  return As<WordOf<LaneOf<V>>>(x);
+}
+
+template <class U>
+NDF_INLINE auto FromBits(U bits) {
+  return As<hwy::MakeFloat<LaneOf<U>>>(bits);
+}
+
+template <class U>
+NDF_INLINE auto SignedToFloat(U x) {
+  return hn::ConvertTo(Tag<hwy::MakeFloat<LaneOf<U>>>(), As<hwy::MakeSigned<LaneOf<U>>>(x));
+}
+
+NDF_INLINE Vec<uint64_t> MultiplyLowHalves(Vec<uint64_t> x, uint32_t factor) {
+  return hn::MulEven(As<uint32_t>(x), hn::Set(Tag<uint32_t>(), factor));
+}
+
+NDF_INLINE Vec<uint64_t> XorWithKey(Vec<uint64_t> a, Vec<uint64_t> b, uint32_t key) {
+  return As<uint64_t>(hn::Xor3(hn::Set(Tag<uint32_t>(), key), As<uint32_t>(b), As<uint32_t>(a)));
+}
+
+template <class V>
+NDF_INLINE V Fma(V a, V b, V c) {
+#if HWY_NATIVE_FMA
+  return hn::MulAdd(a, b, c);
+#else
+  // Highway's MulAdd would round twice here.
+  auto x = BitCast<std::array<LaneOf<V>, kLanes<LaneOf<V>>>>(a);
+  const auto y = BitCast<decltype(x)>(b);
+  const auto z = BitCast<decltype(x)>(c);
+  for (size_t i = 0; i < x.size(); ++i) x[i] = std::fma(x[i], y[i], z[i]);
+  return hn::LoadU(hn::DFromV<V>(), x.data());
+#endif
+}
+
+template <class V>
+NDF_INLINE V SqrtOfModerate(V x) {
+  return hn::Sqrt(x);
+}
+
+template <class V>
+NDF_INLINE V KeepWithin(V x, V least, V greatest) {
+#if HWY_ARCH_X86
+  // On a tie, such as two zeros, these instructions return their second operand.
+  return hn::Min(greatest, hn::Max(least, x));
+#else
+  x = hn::IfThenElse(x < least, least, x);
+  return hn::IfThenElse(x > greatest, greatest, x);
+#endif
+}
+
+// ---- Memory ----
+
+using HalfWords = hn::Rebind<uint16_t, Tag<float>>;
+using HalfFloats = hn::Rebind<hwy::float16_t, Tag<float>>;
+
+// Rounds to bfloat16, which it leaves in the upper half of each lane. A NaN may be lost.
+NDF_INLINE Vec<uint32_t> RoundToUpperHalf(Vec<float> x) {
+  const auto bits = Bits(x);
+  return bits + Like(bits, 0x7fff) + (hn::ShiftRight<16>(bits) & Like(bits, 1));
+}
+
+// One vector of the type in which formulas see T.
+template <class T>
+NDF_INLINE auto LoadLanes(const T* from) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    const auto narrow = hn::LoadU(HalfWords(), reinterpret_cast<const uint16_t*>(from));
+    return FromBits(hn::ShiftLeft<16>(hn::PromoteTo(Tag<uint32_t>(), narrow)));
+  } else if constexpr (std::is_same_v<T, Float16> && HWY_TARGET == HWY_SSE2) {
+    std::array<float, kLanes<float>> wide{};
+    for (size_t i = 0; i < wide.size(); ++i) wide[i] = Widen(from[i]);
+    return hn::LoadU(Tag<float>(), wide.data());
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    const auto narrow = hn::LoadU(HalfWords(), reinterpret_cast<const uint16_t*>(from));
+    return hn::PromoteTo(Tag<float>(), hn::BitCast(HalfFloats(), narrow));
+  } else {
+    return hn::LoadU(Tag<T>(), from);
+  }
+}
+
+template <class T, class V>
+NDF_INLINE void StoreLanes(V x, T* to) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    const auto quiet = Bits(x) | Like(Bits(x), 0x400000);
+    const auto is_nan = hn::RebindMask(Tag<uint32_t>(), hn::IsNaN(x));
+    const auto upper = hn::ShiftRight<16>(hn::IfThenElse(is_nan, quiet, RoundToUpperHalf(x)));
+    hn::StoreU(hn::TruncateTo(HalfWords(), upper), HalfWords(), reinterpret_cast<uint16_t*>(to));
+  } else if constexpr (std::is_same_v<T, Float16> && HWY_TARGET == HWY_SSE2) {
+    // Without F16C, Highway's conversions do not promise infinities and NaN.
+    const auto wide = BitCast<std::array<float, kLanes<float>>>(x);
+    for (size_t i = 0; i < wide.size(); ++i) to[i] = ToFloat16(wide[i]);
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    const auto narrow = hn::BitCast(HalfWords(), hn::DemoteTo(HalfFloats(), x));
+    hn::StoreU(narrow, HalfWords(), reinterpret_cast<uint16_t*>(to));
+  } else {
+    hn::StoreU(x, Tag<T>(), to);
+  }
+}
+
+}  // namespace ndforge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

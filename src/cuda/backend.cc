@@ -1,0 +1,19 @@
+#include "cuda/device.h"
+#include "cuda/kernels.h"
+
+extern "C" NDF_API const ndforge::Backend* NDFGetBackend() {
+  using namespace ndforge::cuda;
+  static constexpr ndforge::Backend kBackend = {
+      .version = ndforge::kBackendVersion,
+      .count_devices = CountDevices,
+      .allocate = Allocate,
+      .release = Release,
+      .synchronize = Synchronize,
+      .order_after = OrderAfter,
+      .transfer = Transfer,
+      .copy = Copy,
+      .map = Map,
+      .sample = Sample,
+  };
+  return &kBackend;
+}

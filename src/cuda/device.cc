@@ -1,0 +1,122 @@
+#include "cuda/device.h"
+
+#include <array>
+#include <atomic>
+
+#include "base/device.h"
+
+namespace ndforge::cuda {
+namespace {
+
+// What a pool keeps of its freed memory when the device next goes idle.
+constexpr uint64_t kMaxCachedBytes = uint64_t{1} << 30;
+
+std::array<std::atomic<cudaMemPool_t>, kMaxGpus> pools;
+
+// A pool of our own, so that the host program's default pool keeps its settings.
+Status GetPool(int device, cudaMemPool_t* pool) {
+  *pool = pools[device];
+  if (*pool != nullptr) return {};
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = device;
+  cudaMemPool_t fresh = nullptr;
+  NDF_CUDA_TRY(cudaMemPoolCreate(&fresh, &properties));
+  uint64_t threshold = kMaxCachedBytes;
+  NDF_CUDA_TRY(cudaMemPoolSetAttribute(fresh, cudaMemPoolAttrReleaseThreshold, &threshold));
+  if (!pools[device].compare_exchange_strong(*pool, fresh)) return ToStatus(cudaMemPoolDestroy(fresh));
+  *pool = fresh;
+  return {};
+}
+
+void Free(Queue queue, void* data) {
+  const DeviceScope scope(queue.device);
+  // This fails only once the driver is shutting down, and then the memory is gone anyway.
+  static_cast<void>(ToStatus(cudaFreeAsync(data, StreamOf(queue))));
+}
+
+}  // namespace
+
+Status ToStatus(cudaError_t error) noexcept {
+  if (error == cudaSuccess) return {};
+  cudaGetLastError();  // Or the next launch would report it again.
+  if (error == cudaErrorInsufficientDriver) {
+    return {.kind = NDF_DEVICE_ERROR,
+            .message = "no NVIDIA driver is installed, or it is too old for this CUDA runtime"};
+  }
+  return {.kind = error == cudaErrorMemoryAllocation ? NDF_OUT_OF_MEMORY : NDF_DEVICE_ERROR,
+          .message = cudaGetErrorString(error)};
+}
+
+DeviceScope::DeviceScope(int device) noexcept {
+  int current = 0;
+  status_ = ToStatus(cudaGetDevice(&current));
+  if (!status_.ok() || current == device) return;
+  status_ = ToStatus(cudaSetDevice(device));
+  previous_ = current;
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ >= 0) static_cast<void>(ToStatus(cudaSetDevice(previous_)));
+}
+
+Status CountDevices(int* count) noexcept {
+  *count = 0;
+  return ToStatus(cudaGetDeviceCount(count));
+}
+
+Status MaxGridSize(int device, int* blocks) noexcept {
+  return ToStatus(cudaDeviceGetAttribute(blocks, cudaDevAttrMaxGridDimX, device));
+}
+
+Status Allocate(Queue queue, size_t bytes, void** data) noexcept {
+  const DeviceScope scope(queue.device);
+  NDF_CUDA_TRY(scope.status());
+  cudaMemPool_t pool = nullptr;
+  NDF_CUDA_TRY(GetPool(queue.device, &pool));
+  return ToStatus(cudaMallocFromPoolAsync(data, bytes, pool, StreamOf(queue)));
+}
+
+void Release(int device, void* data, size_t /*bytes*/) noexcept {
+  Free({.device = device, .stream = nullptr}, data);
+}
+
+Status Synchronize(int device) noexcept {
+  const DeviceScope scope(device);
+  NDF_CUDA_TRY(scope.status());
+  return ToStatus(cudaDeviceSynchronize());
+}
+
+Status OrderAfter(Queue queue, void* consumer) noexcept {
+  const auto canonical = [](void* stream) {
+    return stream == nullptr ? cudaStreamLegacy : static_cast<cudaStream_t>(stream);
+  };
+  if (canonical(consumer) == canonical(queue.stream)) return {};
+  const DeviceScope scope(queue.device);
+  NDF_CUDA_TRY(scope.status());
+  cudaEvent_t event = nullptr;
+  NDF_CUDA_TRY(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  cudaError_t error = cudaEventRecord(event, StreamOf(queue));
+  if (error == cudaSuccess) error = cudaStreamWaitEvent(canonical(consumer), event, 0);
+  cudaEventDestroy(event);  // CUDA keeps it until the wait is over.
+  return ToStatus(error);
+}
+
+Status Transfer(Queue queue, void* to, const void* from, size_t bytes) noexcept {
+  const DeviceScope scope(queue.device);
+  NDF_CUDA_TRY(scope.status());
+  NDF_CUDA_TRY(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, StreamOf(queue)));
+  return ToStatus(cudaStreamSynchronize(StreamOf(queue)));
+}
+
+Temporary::~Temporary() {
+  if (data_ != nullptr) Free(queue_, data_);
+}
+
+Status Temporary::Allocate(Queue queue, size_t bytes) noexcept {
+  queue_ = queue;
+  return cuda::Allocate(queue, bytes, &data_);
+}
+
+}  // namespace ndforge::cuda

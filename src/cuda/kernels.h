@@ -1,0 +1,14 @@
+#pragma once
+
+#include "backend/backend.h"
+
+namespace ndforge::cuda {
+
+Status Copy(Queue queue, const Loop& loop) noexcept;
+Status Map(Queue queue, const MapTask& task) noexcept;
+Status Sample(Queue queue, const SampleTask& task) noexcept;
+
+// The same as Map, when every operand has the formula's own dtype.
+Status MapWithoutConversion(Queue queue, const MapTask& task) noexcept;
+
+}  // namespace ndforge::cuda

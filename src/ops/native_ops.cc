@@ -1,0 +1,20 @@
+#include "ops/native_ops.h"
+
+namespace ndforge {
+namespace {
+
+// Built at load, so that fork() cannot catch it half made. Never destroyed, so that other threads can
+// go on using it while the process exits.
+const OpRegistry* const kOps = new OpRegistry({
+    RegisterCreationOps,
+    RegisterInitializerOps,
+    RegisterOptimizerOps,
+    RegisterRandomOps,
+    RegisterShapeOps,
+});
+
+}  // namespace
+
+const OpRegistry& NativeOps() { return *kOps; }
+
+}  // namespace ndforge

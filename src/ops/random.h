@@ -1,0 +1,53 @@
+#pragma once
+
+#include "ops/distributions.h"
+#include "ops/new_array.h"
+
+namespace ndforge {
+
+// An op that fills its result from one draw.
+struct RandomOp : NewArray {
+  Generator* generator = nullptr;
+
+  void Run(Output& out) const override;
+  virtual Sampler MakeSampler(DType result_dtype) const = 0;
+};
+
+struct RandomNormal : RandomOp {
+  double loc = 0;
+  double scale = 1;
+
+  Sampler MakeSampler(DType result_dtype) const override {
+    return NormalSampler(loc, scale, result_dtype);
+  }
+};
+
+struct RandomUniform : RandomOp {
+  double low = 0;
+  double high = 1;
+
+  Sampler MakeSampler(DType result_dtype) const override {
+    return UniformSampler(low, high, result_dtype);
+  }
+};
+
+// Arguments that samplers, initializers and MXNet's functions declare alike.
+
+template <class T>
+void LocAndScale(OpBuilder<T>& op) {
+  op.Optional("loc", &T::loc, "The mean.", kFinite)
+      .Optional("scale", &T::scale, "The standard deviation.", kNonNegative);
+}
+
+template <class T>
+void LowAndHigh(OpBuilder<T>& op) {
+  op.Optional("low", &T::low, "The lower bound, which is included.", kFinite)
+      .Optional("high", &T::high, "The upper bound, which is excluded.", kFinite);
+}
+
+template <class T>
+void FromGenerator(OpBuilder<T>& op) {
+  op.Optional("generator", &T::generator, "The source of randomness. By default the process's own.");
+}
+
+}  // namespace ndforge

@@ -1,0 +1,144 @@
+#include "runtime/arg.h"
+
+#include <array>
+#include <utility>
+
+#include "base/error.h"
+#include "runtime/handles.h"
+
+namespace ndforge {
+namespace {
+
+[[noreturn]] void RefuseKind(const NDFValue& value, const Arg& arg, std::string_view wanted) {
+  constexpr std::array kKinds = {
+      "missing",  "a bool",             "an integer", "an integer", "a float",  "a complex number",
+      "a string", "a list of integers", "a dtype",    "a device",   "an array", "a generator"};
+  if (value.kind < 0 || value.kind >= std::ssize(kKinds)) {
+    Refuse("{} has the unknown value kind {}", arg.info.name, value.kind);
+  }
+  Fail(NDF_INVALID_TYPE, "{} must be {}, but is {}", arg.info.name, wanted, kKinds[value.kind]);
+}
+
+void Expect(NDFValueKind kind, const NDFValue& value, const Arg& arg, std::string_view wanted) {
+  if (value.kind != kind) RefuseKind(value, arg, wanted);
+}
+
+}  // namespace
+
+void ArgType<bool>::Read(const NDFValue& value, const Arg& arg, bool& out) {
+  Expect(NDF_VALUE_BOOL, value, arg, "a bool");
+  out = value.as.integer != 0;
+}
+
+void ArgType<int64_t>::Read(const NDFValue& value, const Arg& arg, int64_t& out) {
+  if (value.kind != NDF_VALUE_UINT) {
+    Expect(NDF_VALUE_INT, value, arg, "an integer");
+  } else if (!std::in_range<int64_t>(value.as.unsigned_integer)) {
+    Refuse("{} must be below 2^63, but is {}", arg.info.name, value.as.unsigned_integer);
+  }
+  out = value.as.integer;
+}
+
+void ArgType<double>::Read(const NDFValue& value, const Arg& arg, double& out) {
+  switch (value.kind) {
+    case NDF_VALUE_FLOAT: out = value.as.real; break;
+    case NDF_VALUE_INT: out = static_cast<double>(value.as.integer); break;
+    case NDF_VALUE_UINT: out = static_cast<double>(value.as.unsigned_integer); break;
+    default: RefuseKind(value, arg, "a real number");
+  }
+  const bool is_inside = out >= arg.bounds.least && out <= arg.bounds.greatest;
+  if (!is_inside && arg.bounds.description != nullptr) {
+    Refuse("{} must be {}, but is {}", arg.info.name, arg.bounds.description, out);
+  }
+}
+
+void ArgType<Scalar>::Read(const NDFValue& value, const Arg& arg, Scalar& out) {
+  switch (value.kind) {
+    case NDF_VALUE_BOOL: out = Scalar(value.as.integer != 0); break;
+    case NDF_VALUE_INT: out = Scalar(value.as.integer); break;
+    case NDF_VALUE_UINT: out = Scalar(value.as.unsigned_integer); break;
+    case NDF_VALUE_FLOAT: out = Scalar(value.as.real); break;
+    case NDF_VALUE_COMPLEX:
+      out = Scalar(Complex<double>{value.as.real_and_imag[0], value.as.real_and_imag[1]});
+      break;
+    default: RefuseKind(value, arg, "a number");
+  }
+}
+
+void ArgType<Dims>::Read(const NDFValue& value, const Arg& arg, Dims& out) {
+  if (value.kind == NDF_VALUE_INT || value.kind == NDF_VALUE_UINT) {
+    out = {0};
+    return ArgType<int64_t>::Read(value, arg, out[0]);
+  }
+  Expect(NDF_VALUE_INTS, value, arg, "an integer or a list of integers");
+  if (value.count > 0 && value.as.integers == nullptr) Refuse("{} is NULL", arg.info.name);
+  out = WithContext(arg.info.name, [&] { return Dims(value.as.integers, value.count); });
+}
+
+void ArgType<DType>::Read(const NDFValue& value, const Arg& arg, DType& out) {
+  Expect(NDF_VALUE_DTYPE, value, arg, "a dtype");
+  out = DTypeFromCode(value.as.integer);
+}
+
+void ArgType<Device>::Read(const NDFValue& value, const Arg& arg, Device& out) {
+  Expect(NDF_VALUE_DEVICE, value, arg, "a device");
+  out = Device::From(value.as.device.type, value.as.device.id);
+}
+
+void ArgType<const Array*>::Read(const NDFValue& value, const Arg& arg, const Array*& out) {
+  Expect(NDF_VALUE_ARRAY, value, arg, "an array");
+  const bool is_left_out = value.as.array == nullptr && !arg.is_required();
+  out = is_left_out ? nullptr : &ArrayOf(value.as.array, arg.info.name);
+}
+
+void ArgType<Generator*>::Read(const NDFValue& value, const Arg& arg, Generator*& out) {
+  Expect(NDF_VALUE_GENERATOR, value, arg, "a generator");
+  out = GeneratorOf(value.as.generator, arg.info.name);
+}
+
+int ReadChoice(const NDFValue& value, const Arg& arg) {
+  Expect(NDF_VALUE_INT, value, arg, "the name of a choice");
+  if (value.as.integer < 0 || value.as.integer >= arg.info.num_choices) {
+    Refuse("{} has {} choices, so it cannot be {}", arg.info.name, arg.info.num_choices,
+           value.as.integer);
+  }
+  return static_cast<int>(value.as.integer);
+}
+
+std::string ArgType<bool>::Show(const bool& member, const Arg& /*arg*/) {
+  return format_as(Scalar(member));
+}
+
+std::string ArgType<int64_t>::Show(const int64_t& member, const Arg& /*arg*/) {
+  return format_as(Scalar(member));
+}
+
+std::string ArgType<double>::Show(const double& member, const Arg& /*arg*/) {
+  return format_as(Scalar(member));
+}
+
+std::string ArgType<Scalar>::Show(const Scalar& member, const Arg& /*arg*/) {
+  return format_as(member);
+}
+
+std::string ArgType<Dims>::Show(const Dims& member, const Arg& /*arg*/) {
+  return format_as(member);
+}
+
+std::string ArgType<DType>::Show(const DType& member, const Arg& /*arg*/) {
+  return fmt::format("'{}'", member);
+}
+
+std::string ArgType<Device>::Show(const Device& member, const Arg& /*arg*/) {
+  return fmt::format("'{}'", member);
+}
+
+std::string ArgType<const Array*>::Show(const Member& /*member*/, const Arg& /*arg*/) {
+  return "None";
+}
+
+std::string ArgType<Generator*>::Show(const Member& /*member*/, const Arg& /*arg*/) {
+  return "None";
+}
+
+}  // namespace ndforge

@@ -1,0 +1,97 @@
+// One argument of an op: its description, and how a tagged value gets into its member.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "c_api.h"
+#include "core/array.h"
+#include "core/generator.h"
+#include "core/scalar.h"
+
+namespace ndforge {
+
+// The values that a real argument may have. NaN passes only where there is no bound.
+struct Bounds {
+  double least = -std::numeric_limits<double>::infinity();
+  double greatest = std::numeric_limits<double>::infinity();
+  const char* description = nullptr;  // Completes "must be ...". Null if anything goes.
+};
+
+inline constexpr double kLargest = std::numeric_limits<double>::max();
+inline constexpr Bounds kFinite{-kLargest, kLargest, "finite"};
+inline constexpr Bounds kNonNegative{0, kLargest, "finite and at least 0"};
+
+struct Arg {
+  NDFArgInfo info{};
+  Bounds bounds;
+  std::ptrdiff_t offset = 0;  // Of the member, in the op's struct.
+  void (*read)(const NDFValue& value, const Arg& arg, void* member) = nullptr;
+  std::string default_text;
+  std::vector<const char*> choices;
+
+  bool is_required() const { return info.default_value == nullptr; }
+};
+
+// A member's type decides what the argument accepts. Each Read fails on a value of another kind.
+template <class T>
+struct ArgType;
+
+#define NDF_DECLARE_ARG_TYPE(Type, code)                                  \
+  template <>                                                             \
+  struct ArgType<Type> {                                                  \
+    static constexpr NDFArgType kCode = code;                             \
+    using Member = Type;                                                  \
+    static void Read(const NDFValue& value, const Arg& arg, Member& out); \
+    static std::string Show(const Member& member, const Arg& arg);        \
+  }
+
+NDF_DECLARE_ARG_TYPE(bool, NDF_ARG_BOOL);
+NDF_DECLARE_ARG_TYPE(int64_t, NDF_ARG_INT);
+NDF_DECLARE_ARG_TYPE(double, NDF_ARG_FLOAT);
+NDF_DECLARE_ARG_TYPE(Scalar, NDF_ARG_SCALAR);
+NDF_DECLARE_ARG_TYPE(Dims, NDF_ARG_INTS);
+NDF_DECLARE_ARG_TYPE(DType, NDF_ARG_DTYPE);
+NDF_DECLARE_ARG_TYPE(Device, NDF_ARG_DEVICE);
+NDF_DECLARE_ARG_TYPE(const Array*, NDF_ARG_ARRAY);
+NDF_DECLARE_ARG_TYPE(Generator*, NDF_ARG_GENERATOR);
+
+#undef NDF_DECLARE_ARG_TYPE
+
+int ReadChoice(const NDFValue& value, const Arg& arg);
+
+// An enum whose values count up through the argument's choices.
+template <class Enum>
+  requires(std::is_enum_v<Enum> && !std::is_same_v<Enum, DType>)
+struct ArgType<Enum> {
+  static constexpr NDFArgType kCode = NDF_ARG_CHOICE;
+
+  static void Read(const NDFValue& value, const Arg& arg, Enum& out) {
+    out = static_cast<Enum>(ReadChoice(value, arg));
+  }
+  static std::string Show(Enum member, const Arg& arg) {
+    return std::string("'") + arg.choices[static_cast<size_t>(member)] + "'";
+  }
+};
+
+template <class T>
+struct ArgType<std::optional<T>> {
+  static constexpr NDFArgType kCode = ArgType<T>::kCode;
+
+  static void Read(const NDFValue& value, const Arg& arg, std::optional<T>& out) {
+    ArgType<T>::Read(value, arg, out.emplace());
+  }
+  static std::string Show(const std::optional<T>& /*member*/, const Arg& /*arg*/) { return "None"; }
+};
+
+template <class Member>
+void ReadInto(const NDFValue& value, const Arg& arg, void* member) {
+  ArgType<Member>::Read(value, arg, *static_cast<Member*>(member));
+}
+
+}  // namespace ndforge

@@ -1,0 +1,23 @@
+// Copies and fills. Their callers have checked that the target is writable and that shapes fit.
+#pragma once
+
+#include "core/array.h"
+#include "core/scalar.h"
+
+namespace ndforge {
+
+// Broadcasts, converts and crosses devices as needed. The arrays may overlap.
+void Copy(const Array& to, const Array& from);
+
+// The element has the array's dtype.
+void Fill(const Array& to, const Element& value);
+
+// A new row-major array.
+Array CopyOf(const Array& x, DType dtype, Device device);
+
+inline Array CopyOf(const Array& x) { return CopyOf(x, x.dtype(), x.device()); }
+
+// Views the caller's row-major host memory.
+Array BorrowHost(const void* data, const Dims& shape, DType dtype);
+
+}  // namespace ndforge

@@ -1,0 +1,50 @@
+#include "runtime/handles.h"
+
+#include <atomic>
+#include <cstring>
+
+#include "base/error.h"
+
+namespace {
+
+std::atomic<int64_t> live_arrays = 0;
+
+}  // namespace
+
+NDFArray::NDFArray() { live_arrays.fetch_add(1, std::memory_order_relaxed); }
+NDFArray::~NDFArray() { live_arrays.fetch_sub(1, std::memory_order_relaxed); }
+int64_t NDFArray::LiveCount() { return live_arrays; }
+
+namespace ndforge {
+namespace {
+
+std::string_view Describe(HandleKind kind) {
+  switch (kind) {
+    case HandleKind::kArray: return "an array handle";
+    case HandleKind::kGenerator: return "a generator handle";
+    case HandleKind::kOp: return "an op handle";
+    case HandleKind::kInitRules: return "a rules handle";
+    default: return "freed or not a handle";
+  }
+}
+
+}  // namespace
+
+void RefuseHandle(const void* handle, HandleKind wanted, std::string_view what) {
+  if (handle == nullptr) Refuse("{} must be {}, but is NULL", what, Describe(wanted));
+  HandleKind found{};
+  std::memcpy(&found, handle, sizeof(found));
+  Refuse("{} must be {}, but is {}", what, Describe(wanted), Describe(found));
+}
+
+void RefuseNoneArray(std::string_view what) {
+  Refuse("{} is a none array, which has no shape or values", what);
+}
+
+NDArrayHandle ToHandle(Array array) {
+  auto* handle = new NDFArray;
+  handle->array = std::move(array);
+  return handle;
+}
+
+}  // namespace ndforge

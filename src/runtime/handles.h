@@ -1,0 +1,87 @@
+// The objects behind the C ABI's handles. Each starts with a tag, so that a handle of the wrong kind
+// is an error rather than a crash.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/ref.h"
+#include "c_api.h"
+#include "core/array.h"
+#include "core/generator.h"
+
+namespace ndforge {
+
+enum class HandleKind : uint32_t {
+  kFreed = 0,
+  kArray = 0x4146444e,
+  kGenerator = 0x4746444e,
+  kOp = 0x4f46444e,
+  kInitRules = 0x5246444e,
+};
+
+template <HandleKind kOwnKind>
+struct Handle {
+  static constexpr HandleKind kKind = kOwnKind;
+
+  Handle() = default;
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() { *static_cast<volatile HandleKind*>(&kind) = HandleKind::kFreed; }
+
+  HandleKind kind = kOwnKind;
+};
+
+[[noreturn]] void RefuseHandle(const void* handle, HandleKind wanted, std::string_view what);
+
+// `what` names the argument in the error.
+template <class Object>
+Object& FromHandle(Object* handle, std::string_view what) {
+  if (handle == nullptr || handle->kind != Object::kKind) RefuseHandle(handle, Object::kKind, what);
+  return *handle;
+}
+
+}  // namespace ndforge
+
+struct NDFArray : ndforge::Handle<ndforge::HandleKind::kArray> {
+  NDFArray();
+  ~NDFArray();
+
+  static int64_t LiveCount();
+
+  void Retain() { refs.Add(); }
+  void Release() {
+    if (refs.Drop()) delete this;
+  }
+
+  ndforge::RefCount refs;
+  ndforge::Array array;
+};
+
+struct NDFGenerator : ndforge::Handle<ndforge::HandleKind::kGenerator> {
+  explicit NDFGenerator(ndforge::Stream state) : generator(state) {}
+
+  ndforge::Generator generator;
+};
+
+struct NDFOp : ndforge::Handle<ndforge::HandleKind::kOp> {};
+
+namespace ndforge {
+
+NDArrayHandle ToHandle(Array array);
+
+[[noreturn]] void RefuseNoneArray(std::string_view what);
+
+// Refuses a none array too.
+inline const Array& ArrayOf(NDArrayHandle handle, std::string_view what) {
+  const Array& array = FromHandle(handle, what).array;
+  if (array.is_none()) RefuseNoneArray(what);
+  return array;
+}
+
+// Null stays null: it stands for the default generator.
+inline Generator* GeneratorOf(NDFGeneratorHandle handle, std::string_view what) {
+  return handle == nullptr ? nullptr : &FromHandle(handle, what).generator;
+}
+
+}  // namespace ndforge

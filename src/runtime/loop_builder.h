@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backend/loop.h"
+#include "core/array.h"
+#include "core/scalar.h"
+
+namespace ndforge {
+
+// Describes work over `shape`, which is not empty, as a Loop. What is added must outlive the loop.
+class LoopBuilder {
+ public:
+  LoopBuilder(Loop& loop, const Dims& shape, int64_t size) : loop_(loop), shape_(shape) {
+    loop.num_operands = 0;
+    loop.size = size;
+  }
+
+  // The array must broadcast to the shape.
+  void Add(const Array& array);
+  void Add(const Element& immediate);
+  // An operand with no memory, whose offsets are counted with these strides.
+  void AddCounter(const Dims& strides);
+
+  // Sorts and merges the axes.
+  void Finish();
+
+ private:
+  Operand& Next(std::byte* data, DType dtype, bool is_immediate);
+
+  Loop& loop_;
+  const Dims& shape_;
+};
+
+}  // namespace ndforge

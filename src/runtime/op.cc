@@ -1,0 +1,95 @@
+#include "runtime/op.h"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "base/error.h"
+#include "runtime/parse.h"
+
+namespace ndforge {
+namespace {
+
+void ReadText(const char* text, const Arg& arg, void* member) {
+  if (text == nullptr) Refuse("the text of {} is NULL", arg.info.name);
+  Dims integers;
+  const NDFValue value = ParseValue(text, arg.info, integers);
+  if (value.kind != NDF_VALUE_DEFAULT) arg.read(value, arg, member);
+}
+
+}  // namespace
+
+Arg& Op::AddArg(const char* name, const char* doc, NDFArgType type) {
+  Arg& arg = *args_.emplace_back(std::make_unique<Arg>());
+  arg.info.name = name;
+  arg.info.doc = doc;
+  arg.info.type = type;
+  arg_infos_.push_back(&arg.info);
+  info_.args = arg_infos_.data();
+  ++info_.num_args;
+  return arg;
+}
+
+int Op::IndexOfArg(std::string_view name) const {
+  for (int i = 0; i < info_.num_args; ++i) {
+    if (name == arg_infos_[i]->name) return i;
+  }
+  Refuse("unknown argument {}; it takes ({})", Quote(name),
+         fmt::join(arg_infos_ | std::views::transform(&NDFArgInfo::name), ", "));
+}
+
+void Op::Read(Values values, Call& call) const {
+  if (values.size() > args_.size()) {
+    Refuse("takes at most {} arguments, but was given {}", args_.size(), values.size());
+  }
+  for (size_t i = 0; i < args_.size(); ++i) {
+    const Arg& arg = *args_[i];
+    void* member = reinterpret_cast<std::byte*>(&call) + arg.offset;
+    if (i >= values.size() || values[i].kind == NDF_VALUE_DEFAULT) {
+      if (arg.is_required()) Refuse("the argument {} is required", arg.info.name);
+    } else if (values[i].kind == NDF_VALUE_STRING) {
+      ReadText(values[i].as.string, arg, member);
+    } else {
+      arg.read(values[i], arg, member);
+    }
+  }
+}
+
+void Op::RunInto(Values values, Array& slot) const {
+  Output output(slot);
+  try {
+    run_(*this, values, output);
+  } catch (...) {
+    if (output.given() == nullptr) slot = Array();
+    throw;
+  }
+}
+
+void Op::Invoke(Values values, NDArrayHandle* out) const {
+  WithContext(name(), [&] {
+    if (info_.result == NDF_RESULT_NONE) {
+      Array unused;
+      return RunInto(values, unused);
+    }
+    if (out == nullptr) Refuse("out is NULL, but must point to an array handle or to NULL");
+    if (*out == nullptr) {
+      // The handle comes first, so that nothing can fail once the op has run.
+      Ref<NDFArray> result(new NDFArray);
+      RunInto(values, result->array);
+      if (!result->array.is_none()) *out = result.release();
+      return;
+    }
+    Array& given = FromHandle(*out, "out").array;
+    const bool can_write = info_.result == NDF_RESULT_ARRAY || info_.result == NDF_RESULT_FILLED;
+    if (!can_write && !given.is_none()) Refuse("gives a new array, so it cannot write into out");
+    RunInto(values, given);
+  });
+}
+
+std::unique_ptr<Call> Op::Bind(Values values) const {
+  std::unique_ptr<Call> call = create_();
+  WithContext(name(), [&] { Read(values, *call); });
+  return call;
+}
+
+}  // namespace ndforge

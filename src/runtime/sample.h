@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backend/backend.h"
+#include "core/array.h"
+#include "core/generator.h"
+#include "kernels/formulas.h"
+
+namespace ndforge {
+
+// A formula from src/kernels/sampling-inl.h whose parameters have been checked and rounded.
+struct Sampler {
+  template <class S>
+  explicit Sampler(const S& sampler) : formula(Formula::Of<scalar::Samplers>(sampler)) {}
+
+  Formula formula;
+};
+
+// Fails if the stream has too few elements for this shape.
+void CheckSampleShape(const Dims& shape);
+
+// Fills a writable array from the next draw of `generator`, or of the default one if it is null.
+void Sample(const Sampler& sampler, const Array& out, Generator* generator);
+
+}  // namespace ndforge

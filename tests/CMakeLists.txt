@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+# Only headers: cuRAND's compile for the host, so the tests need neither nvcc nor a driver.
+find_path(NDFORGE_CUDA_INCLUDE_DIR curand_kernel.h REQUIRED
+  HINTS ENV CUDA_HOME /usr/local/cuda
+  PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+add_library(ndforge_cuda_headers INTERFACE)
+target_include_directories(ndforge_cuda_headers SYSTEM INTERFACE
+  ${NDFORGE_CUDA_INCLUDE_DIR} ${NDFORGE_CUDA_INCLUDE_DIR}/cccl)
+
+add_subdirectory(cuda_on_host)

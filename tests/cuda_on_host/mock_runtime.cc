@@ -1,0 +1,89 @@
+// Just enough of the CUDA runtime for the backend to run on the host. Work is done at once, so this
+// tests kernels, staging and bookkeeping, but not the order of streams.
+//
+// Device 0 launches full grids. Device 1 allows only one block.
+
+#include <cuda_runtime_api.h>
+
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+constexpr int kDevices = 2;
+constexpr size_t kDeviceBytes = size_t{16} << 30;
+
+thread_local int current_device = 0;
+
+template <class Opaque>
+cudaError_t MakeDummy(Opaque** out) {
+  static int dummy = 0;
+  *out = reinterpret_cast<Opaque*>(&dummy);
+  return cudaSuccess;
+}
+
+}  // namespace
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = kDevices;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  if (device < 0 || device >= kDevices) return cudaErrorInvalidDevice;
+  current_device = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) {
+  if (attr != cudaDevAttrMaxGridDimX) return cudaErrorInvalidValue;
+  if (device != current_device) return cudaErrorInvalidDevice;  // A launch on the wrong device.
+  *value = device == 0 ? INT_MAX : 1;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t /*pool*/,
+                                    cudaStream_t /*stream*/) {
+  if (size > kDeviceBytes || posix_memalign(ptr, 256, size) != 0) return cudaErrorMemoryAllocation;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t /*stream*/) {
+  std::free(devPtr);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind /*kind*/,
+                            cudaStream_t /*stream*/) {
+  std::memcpy(dst, src, count);
+  return cudaSuccess;
+}
+
+const char* cudaGetErrorString(cudaError_t error) {
+  return error == cudaErrorMemoryAllocation ? "out of memory" : "an error in the mock runtime";
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* /*props*/) {
+  return MakeDummy(memPool);
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  return MakeDummy(event);
+}
+
+// NOLINTBEGIN(readability-named-parameter)
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
+cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t) { return cudaSuccess; }
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
+// NOLINTEND(readability-named-parameter)
