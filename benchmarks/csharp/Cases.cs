@@ -1,0 +1,41 @@
+using BenchmarkDotNet.Attributes;
+
+namespace NDForge.Benchmarks;
+
+/// <summary>Draws into an existing array. A case is named by its description and size.</summary>
+public class Draws
+{
+    private Generator? _generator;
+    private NDArray? _destination;
+
+    [Params(16, 1 << 16, 1 << 24)]
+    public int Size { get; set; }
+
+    [GlobalSetup]
+    public void Setup() => (_generator, _destination) = (new Generator(42), NDArray.Zeros([Size]));
+
+    [GlobalCleanup]
+    public void Cleanup()
+    {
+        _generator?.Dispose();
+        _destination?.Dispose();
+    }
+
+    [Benchmark(Description = "normal/float32")]
+    public void Normal() => Rand.Normal(generator: _generator, destination: _destination);
+
+    [Benchmark(Description = "uniform/float32")]
+    public void Uniform() => Rand.Uniform(generator: _generator, destination: _destination);
+}
+
+/// <summary>
+/// The cost of owning an array, below and above the size reported to the collector.
+/// </summary>
+public class Lifetime
+{
+    [Params(16, 1 << 24)]
+    public int Size { get; set; }
+
+    [Benchmark(Description = "create_dispose/float32")]
+    public void CreateAndDispose() => NDArray.Empty([Size]).Dispose();
+}

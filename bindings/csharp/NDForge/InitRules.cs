@@ -1,0 +1,113 @@
+using System.Runtime.CompilerServices;
+using NDForge.Interop;
+
+namespace NDForge;
+
+/// <summary>
+/// Initializes a model's parameters, choosing each one's initializer from its name.
+/// </summary>
+/// <remarks>
+/// Patterns from <see cref="Add"/> come first, in order. Then come MXNet's conventions for names
+/// that start with <c>upsampling</c> or <c>stn_loc</c>, or end with <c>bias</c>, <c>gamma</c>,
+/// <c>beta</c>, <c>moving_mean</c>, <c>moving_var</c> or <c>weight</c>. Any other name is an error,
+/// as is a 1-d <c>weight</c>, such as a layer norm's gain, that no pattern covers.
+/// </remarks>
+public sealed class InitRules : IDisposable
+{
+    private readonly InitRulesHandle _handle;
+
+    // The engine's rules must not be read while a pattern is being added.
+    private readonly Lock _lock = new();
+
+    /// <summary>Creates rules with no patterns.</summary>
+    /// <param name="weightInitializer">
+    /// For a <c>weight</c> of two or more dimensions, or null for the default <see cref="Xavier"/>.
+    /// </param>
+    public InitRules(Initializer? weightInitializer = null)
+    {
+        var created = new StrongBox<nint>();
+        if (weightInitializer is null)
+        {
+            Native.Check(Native.NDFInitRulesCreate(0, [], 0, out created.Value));
+        }
+        else
+        {
+            weightInitializer.Bind(null, created, static (op, values, rules) => Native.Check(
+                Native.NDFInitRulesCreate(op.Handle, values, values.Length, out rules.Value)));
+        }
+
+        _handle = new InitRulesHandle(created.Value);
+    }
+
+    /// <summary>Adds a pattern, which applies where no earlier one does.</summary>
+    /// <param name="pattern">
+    /// Must match a whole name. <c>*</c> stands for any run of characters and <c>?</c> for any one;
+    /// a backslash makes the next character stand for itself.
+    /// </param>
+    /// <param name="initializer">What fills the parameters that match.</param>
+    public void Add(string pattern, Initializer initializer)
+    {
+        Native.CheckString(pattern);
+        ArgumentNullException.ThrowIfNull(initializer);
+        lock (_lock)
+        {
+            initializer.Bind(null, _handle, (op, arguments, rules) => Native.Check(
+                Native.NDFInitRulesAdd(rules, pattern, op.Handle, arguments, arguments.Length)));
+        }
+    }
+
+    /// <summary>Tells which initializer a parameter of this name and rank would get.</summary>
+    /// <returns>Its <see cref="Initializer.Name"/>.</returns>
+    /// <exception cref="ArgumentException">No rule covers the parameter.</exception>
+    public string Choose(string name, int rank)
+    {
+        lock (_lock)
+        {
+            Native.Check(
+                Native.NDFInitRulesChoose(_handle, Native.CheckString(name), rank, out nint op));
+            return Op.NameOf(op);
+        }
+    }
+
+    /// <summary>
+    /// Fills each parameter from <see cref="Generator.Named"/> of its name, so that its values
+    /// depend on nothing else in the model. All are checked before any is written.
+    /// </summary>
+    /// <param name="parameters">The arrays, by name.</param>
+    /// <param name="generator">
+    /// Supplies the seed, and does not advance. If null or <see cref="Generator.Default"/>, the
+    /// seed comes from one draw of the default generator, so two such calls differ.
+    /// </param>
+    /// <exception cref="ArgumentException">A parameter fits no rule.</exception>
+    public void Apply(
+        IEnumerable<KeyValuePair<string, NDArray>> parameters, Generator? generator = null)
+    {
+        ArgumentNullException.ThrowIfNull(parameters);
+        using var generatorLease = new Lease(generator?.Handle);
+        List<string> names = [];
+        List<Lease> leases = [];
+        try
+        {
+            foreach ((string name, NDArray array) in parameters)
+            {
+                names.Add(Native.CheckString(name, nameof(parameters)));
+                leases.Add(new Lease(array?.Handle
+                    ?? throw new ArgumentException($"'{name}' is null.", nameof(parameters))));
+            }
+
+            nint[] arrays = [.. leases.Select(lease => lease.Pointer)];
+            lock (_lock)
+            {
+                Native.Check(Native.NDFInitRulesApply(
+                    _handle, names.Count, [.. names], arrays, generatorLease.Pointer));
+            }
+        }
+        finally
+        {
+            leases.ForEach(lease => lease.Dispose());
+        }
+    }
+
+    /// <summary>Frees the rules, once no call is using them.</summary>
+    public void Dispose() => _handle.Dispose();
+}

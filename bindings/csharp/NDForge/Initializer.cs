@@ -1,0 +1,35 @@
+using NDForge.Interop;
+
+namespace NDForge;
+
+/// <summary>A way to fill a parameter, such as <see cref="Xavier"/>, with its settings.</summary>
+public abstract class Initializer
+{
+    private protected Initializer()
+    {
+    }
+
+    /// <summary>The name of the engine's op, such as <c>init.xavier</c>.</summary>
+    public string Name => Op.Name;
+
+    internal abstract Op Op { get; }
+
+    /// <summary>Fills an array in place.</summary>
+    /// <param name="destination">The array to fill, on any device and with any layout.</param>
+    /// <param name="generator">The source of any draw, or null for the default one.</param>
+    /// <exception cref="ArgumentException">A setting, dtype or shape does not fit.</exception>
+    public void Initialize(NDArray destination, Generator? generator = null)
+    {
+        ArgumentNullException.ThrowIfNull(destination);
+        Bind(generator, destination, static (op, arguments, array) => op.Invoke(arguments, array));
+    }
+
+    /// <summary>Returns <see cref="Name"/>.</summary>
+    public override string ToString() => Name;
+
+    /// <summary>
+    /// Calls <paramref name="use"/> with the op's arguments, which last until it returns.
+    /// </summary>
+    internal abstract void Bind<TState>(
+        Generator? generator, TState state, Action<Op, ReadOnlySpan<OpValue>, TState> use);
+}

@@ -1,0 +1,41 @@
+using System.Runtime.InteropServices;
+
+namespace NDForge.Interop;
+
+/// <summary>Owns an object of the engine, and frees it after the last call that uses it.</summary>
+internal abstract class EngineHandle : SafeHandle
+{
+    protected EngineHandle(nint pointer)
+        : base(0, ownsHandle: true) => SetHandle(pointer);
+
+    public override bool IsInvalid => handle == 0;
+}
+
+internal sealed class ArrayHandle : EngineHandle
+{
+    private readonly MemoryPressure.Buffer _buffer;
+
+    public ArrayHandle(nint pointer, out ArrayInfo info)
+        : base(pointer)
+    {
+        Native.Check(Native.NDFArrayGetInfo(pointer, out info));
+        _buffer = new(info.Storage, info.StorageBytes);
+        MemoryPressure.AddUser(_buffer);
+    }
+
+    protected override bool ReleaseHandle()
+    {
+        MemoryPressure.RemoveUser(_buffer);
+        return Native.MXNDArrayFree(handle) == 0;
+    }
+}
+
+internal sealed class GeneratorHandle(nint pointer) : EngineHandle(pointer)
+{
+    protected override bool ReleaseHandle() => Native.NDFGeneratorFree(handle) == 0;
+}
+
+internal sealed class InitRulesHandle(nint pointer) : EngineHandle(pointer)
+{
+    protected override bool ReleaseHandle() => Native.NDFInitRulesFree(handle) == 0;
+}

@@ -1,0 +1,24 @@
+using System.Runtime.CompilerServices;
+
+namespace NDForge.Interop;
+
+/// <summary>
+/// Keeps a handle open while its pointer is in use, where the marshaller cannot: inside a struct,
+/// or when it may be null. Dispose it exactly once.
+/// </summary>
+internal readonly struct Lease : IDisposable
+{
+    private readonly EngineHandle? _handle;
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public Lease(EngineHandle? handle)
+    {
+        bool added = false;
+        handle?.DangerousAddRef(ref added);
+        _handle = handle;
+    }
+
+    public nint Pointer => _handle?.DangerousGetHandle() ?? 0;
+
+    public void Dispose() => _handle?.DangerousRelease();
+}

@@ -1,0 +1,157 @@
+using System.Diagnostics.CodeAnalysis;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+
+[assembly: DisableRuntimeMarshalling]
+[module: SkipLocalsInit]
+
+namespace NDForge.Interop;
+
+/// <summary>The functions of include/c_api.h that the binding calls.</summary>
+internal static unsafe partial class Native
+{
+    private const string Library = LibraryLoader.Name;
+
+    static Native() => LibraryLoader.Install();
+
+    /// <summary>Throws the engine's error if a call failed.</summary>
+    public static void Check(int status)
+    {
+        if (status != 0)
+        {
+            ThrowLastError();
+        }
+    }
+
+    /// <summary>Copies a string that the engine owns.</summary>
+    public static string ReadString(nint utf8) => Marshal.PtrToStringUTF8(utf8) ?? "";
+
+    /// <summary>Refuses a string that C would cut short.</summary>
+    public static string CheckString(
+        string text, [CallerArgumentExpression(nameof(text))] string? name = null)
+    {
+        ArgumentNullException.ThrowIfNull(text, name);
+        return text.Contains('\0')
+            ? throw new ArgumentException("The text must not contain a NUL character.", name)
+            : text;
+    }
+
+    [DoesNotReturn]
+    private static void ThrowLastError() =>
+        throw NDFGetLastErrorKind().ToException(ReadString(MXGetLastError()));
+
+    [LibraryImport(Library)]
+    private static partial nint MXGetLastError();
+
+    [LibraryImport(Library)]
+    private static partial ErrorKind NDFGetLastErrorKind();
+
+    [LibraryImport(Library)]
+    public static partial int NDFGetVersion(out nint version);
+
+    [LibraryImport(Library)]
+    public static partial int NDFSetNumThreads(int count);
+
+    [LibraryImport(Library)]
+    public static partial int NDFGetNumThreads(out int count);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFSetSimdLevel(string cap);
+
+    [LibraryImport(Library)]
+    public static partial int NDFGetSimdLevel(out nint level);
+
+    [LibraryImport(Library)]
+    public static partial int NDFGetMemoryStats(out MemoryStats stats);
+
+    [LibraryImport(Library)]
+    public static partial int NDFEmptyCache();
+
+    [LibraryImport(Library)]
+    public static partial int MXGetGPUCount(out int count);
+
+    [LibraryImport(Library)]
+    public static partial int NDFSetStream(int deviceId, nint stream);
+
+    [LibraryImport(Library)]
+    public static partial int NDFGetStream(int deviceId, out nint stream);
+
+    [LibraryImport(Library)]
+    public static partial int NDFStreamWait(int deviceId, nint consumer);
+
+    [LibraryImport(Library)]
+    public static partial int MXNDArrayWaitAll();
+
+    [LibraryImport(Library)]
+    public static partial int MXNDArrayFree(nint array);
+
+    [LibraryImport(Library)]
+    public static partial int NDFArrayGetInfo(nint array, out ArrayInfo info);
+
+    [LibraryImport(Library)]
+    public static partial int MXNDArraySyncCopyFromCPU(ArrayHandle array, void* data, nuint size);
+
+    [LibraryImport(Library)]
+    public static partial int MXNDArraySyncCopyToCPU(ArrayHandle array, void* data, nuint size);
+
+    [LibraryImport(Library)]
+    public static partial int NDFArrayToString(ArrayHandle array, int indent, out nint text);
+
+    [LibraryImport(Library)]
+    public static partial int NDFArrayFromDLPack(nint tensor, out nint array);
+
+    [LibraryImport(Library)]
+    public static partial int NDFArrayToDLPack(ArrayHandle array, out nint tensor);
+
+    [LibraryImport(Library)]
+    public static partial int MXNDArrayFromDLPack(nint tensor, out nint array);
+
+    [LibraryImport(Library)]
+    public static partial int MXNDArrayToDLPack(ArrayHandle array, out nint tensor);
+
+    [LibraryImport(Library)]
+    public static partial int MXNDArrayCallDLPackDeleter(nint tensor);
+
+    [LibraryImport(Library)]
+    public static partial int NDFGeneratorCreate(ulong seed, ulong draw, out nint generator);
+
+    [LibraryImport(Library)]
+    public static partial int NDFGeneratorFree(nint generator);
+
+    [LibraryImport(Library)]
+    public static partial int NDFGeneratorGetState(nint generator, out ulong seed, out ulong draw);
+
+    [LibraryImport(Library)]
+    public static partial int NDFGeneratorSetState(nint generator, ulong seed, ulong draw);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFGeneratorNamed(nint parent, string name, out nint generator);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFGetOp(string name, out nint op);
+
+    [LibraryImport(Library)]
+    public static partial int NDFOpGetInfo(nint op, out OpInfo* info);
+
+    [LibraryImport(Library)]
+    public static partial int NDFOpInvoke(nint op, OpValue* args, int count, nint* result);
+
+    [LibraryImport(Library)]
+    public static partial int NDFInitRulesCreate(
+        nint initializer, ReadOnlySpan<OpValue> args, int count, out nint rules);
+
+    [LibraryImport(Library)]
+    public static partial int NDFInitRulesFree(nint rules);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFInitRulesAdd(
+        InitRulesHandle rules, string pattern, nint op, ReadOnlySpan<OpValue> args, int count);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFInitRulesChoose(
+        InitRulesHandle rules, string name, int ndim, out nint op);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFInitRulesApply(
+        InitRulesHandle rules, int count, string[] names, nint[] arrays, nint generator);
+}

@@ -1,0 +1,103 @@
+using NDForge.Interop;
+
+namespace NDForge;
+
+/// <summary>An n-dimensional array in the memory of the host or a GPU.</summary>
+/// <remarks>
+/// Dispose each array, views included, or create it inside a <see cref="DisposeScope"/>. Memory
+/// lives until its last view, pin and export are gone. Threads may share an array, and may dispose
+/// it while others use it, but must not write what another is reading or writing.
+/// </remarks>
+public sealed unsafe partial class NDArray : IDisposable
+{
+    private readonly ArrayHandle _handle;
+    private readonly ArrayInfo _info;
+
+    // A managed copy, because a span over the engine's could outlive the handle.
+    private readonly long[] _shapeAndStrides;
+
+    internal NDArray(nint pointer)
+    {
+        _handle = new ArrayHandle(pointer, out _info);
+        _shapeAndStrides =
+        [
+            .. new ReadOnlySpan<long>(_info.Shape, _info.Rank),
+            .. new ReadOnlySpan<long>(_info.Strides, _info.Rank),
+        ];
+        DisposeScope.Track(this);
+    }
+
+    /// <summary>The size of each axis.</summary>
+    public ReadOnlySpan<long> Shape => _shapeAndStrides.AsSpan(0, Rank);
+
+    /// <summary>The step along each axis, in elements. It may be zero or negative.</summary>
+    public ReadOnlySpan<long> Strides => _shapeAndStrides.AsSpan(Rank);
+
+    /// <summary>The number of axes.</summary>
+    public int Rank => Info.Rank;
+
+    /// <summary>The number of elements.</summary>
+    public long Size => Info.Size;
+
+    /// <summary>The type of the elements.</summary>
+    public DType DType => Info.DType;
+
+    /// <summary>Where the elements are.</summary>
+    public Device Device => Info.Device;
+
+    /// <summary>Whether the elements lie in row-major order with no gaps.</summary>
+    public bool IsContiguous => Info.IsContiguous != 0;
+
+    /// <summary>Whether the memory was imported as read-only.</summary>
+    public bool IsReadOnly => Info.IsReadOnly != 0;
+
+    /// <summary>Whether the array was disposed, after which using it throws.</summary>
+    // The handle cannot tell: it stays open as long as a pin or a running call holds it.
+    public bool IsDisposed { get; private set; }
+
+    internal ArrayHandle Handle
+    {
+        get
+        {
+            ObjectDisposedException.ThrowIf(IsDisposed, this);
+            return _handle;
+        }
+    }
+
+    private ref readonly ArrayInfo Info
+    {
+        get
+        {
+            ObjectDisposedException.ThrowIf(IsDisposed, this);
+            return ref _info;
+        }
+    }
+
+    /// <summary>
+    /// Releases the array, once no call is using it. Doing so again has no effect.
+    /// </summary>
+    public void Dispose()
+    {
+        IsDisposed = true;
+        _handle.Dispose();
+    }
+
+    /// <summary>
+    /// Shows the values, shortened if there are many, and the shape, dtype and device.
+    /// </summary>
+    public override string ToString()
+    {
+        const string Prefix = "NDArray(";
+        if (IsDisposed)
+        {
+            return $"{Prefix}disposed)";
+        }
+
+        Native.Check(Native.NDFArrayToString(Handle, Prefix.Length, out nint values));
+        return $"{Prefix}{Native.ReadString(values)}, shape: {Format(Shape)}, dtype: {DType}, "
+            + $"device: {Device})";
+    }
+
+    private static string Format(ReadOnlySpan<long> numbers) =>
+        $"[{string.Join(", ", numbers.ToArray())}]";
+}

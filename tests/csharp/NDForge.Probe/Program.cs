@@ -1,0 +1,43 @@
+// Runs the steps of tests that need a process of their own, and prints what it saw.
+using System.Globalization;
+using System.Runtime.InteropServices;
+using NDForge;
+
+try
+{
+    Console.Write(args switch
+    {
+        ["gpu-count"] => Cuda.DeviceCount,
+        ["draw"] => Draw(null, Device.Cpu),
+        ["draw-on-gpu"] => Draw(null, Device.Cuda()),
+        ["draw", string seed, string draw] => Draw(new(Parse(seed), Parse(draw)), Device.Cpu),
+        ["drop-large-arrays"] => DropLargeArrays(),
+        _ => (object)"unknown command",
+    });
+}
+catch (Exception error) when (error is DllNotFoundException or DeviceException)
+{
+    Console.Write($"{error.GetType().Name}: {error.Message}");
+}
+
+static ulong Parse(string text) => ulong.Parse(text, CultureInfo.InvariantCulture);
+
+static string Draw(Generator? generator, Device device)
+{
+    using NDArray x = Rand.Normal(shape: [5], device: device, generator: generator);
+    return Convert.ToHexString(MemoryMarshal.AsBytes(x.ToArray<float>().AsSpan()));
+}
+
+// Gives the most arrays that were alive at once. Counting them, unlike the process's resident
+// size, does not require writing 125 GiB, and also speaks for device memory.
+static long DropLargeArrays()
+{
+    long most = 0;
+    for (int i = 0; i < 2000; i++)
+    {
+        _ = NDArray.Empty([64 << 20], DType.UInt8);
+        most = Math.Max(most, Engine.GetMemoryStats().LiveArrays);
+    }
+
+    return most;
+}

@@ -1,0 +1,105 @@
+namespace NDForge.Tests;
+
+public class InitializerTests
+{
+    [Fact]
+    public void DefaultsComeFromTheRegistry()
+    {
+        var xavier = new Xavier();
+
+        Assert.Equal(
+            ("init.xavier", XavierRndType.Uniform, XavierFactorType.Avg, 3.0),
+            (xavier.Name, xavier.RndType, xavier.FactorType, xavier.Magnitude));
+        Assert.Equal(0.01, new Normal().Scale);
+    }
+
+    // A weight of shape (64, 32, 3, 3) has fan-in 288 and fan-out 576.
+    [Theory]
+    [InlineData(XavierRndType.Uniform, XavierFactorType.Avg, 1.0 / 432)]
+    [InlineData(XavierRndType.Gaussian, XavierFactorType.Avg, 3.0 / 432)]
+    [InlineData(XavierRndType.Gaussian, XavierFactorType.In, 3.0 / 288)]
+    [InlineData(XavierRndType.Gaussian, XavierFactorType.Out, 3.0 / 576)]
+    public void XavierHasTheVarianceOfItsChoices(
+        XavierRndType rndType, XavierFactorType factorType, double variance)
+    {
+        using var generator = new Generator(1);
+        using NDArray weight = NDArray.Empty([64, 32, 3, 3], DType.Float64);
+
+        new Xavier(rndType, factorType).Initialize(weight, generator);
+
+        double[] values = weight.ToArray<double>();
+        Assert.InRange(values.Average(), -0.003, 0.003);
+        Assert.InRange(values.Average(value => value * value) / variance, 0.95, 1.05);
+    }
+
+    [Theory]
+    [ClassData<EachDevice>]
+    public void FixedPatternsHaveTheirValues(DeviceType device)
+    {
+        Assert.Equal([2.5f, 2.5f], Filled(new Constant(2.5), 2));
+        Assert.Equal([1, 0, 0, 0, 1, 0], Filled(new LocBias(), 6));
+        Assert.Equal([0.25f, 0.75f, 0.75f, 0.25f], Filled(new Bilinear(), 1, 1, 1, 4));
+
+        float[] Filled(Initializer initializer, params long[] shape)
+        {
+            using NDArray x = NDArray.Empty(shape, device: Devices.Of(device));
+            initializer.Initialize(x);
+            return x.ToArray<float>();
+        }
+    }
+
+    [Theory]
+    [InlineData("ln.weight", 1, "init.constant")]
+    [InlineData("ln.bias", 1, "init.uniform")]
+    [InlineData("fc.weight", 2, "init.xavier")]
+    [InlineData("fc.bias", 1, "init.zeros")]
+    [InlineData("upsampling0_weight", 4, "init.bilinear")]
+    public void PatternsComeFirstAndInOrder(string name, int rank, string expected)
+    {
+        using var rules = new InitRules();
+        rules.Add("ln.w*", new Constant(2));
+        rules.Add("ln.*", new Uniform());
+
+        Assert.Equal(expected, rules.Choose(name, rank));
+    }
+
+    [Theory]
+    [ClassData<EachDevice>]
+    public void AParameterIsDrawnFromTheGeneratorOfItsName(DeviceType device)
+    {
+        using var scope = new DisposeScope();
+        using var generator = new Generator(42);
+        using var rules = new InitRules(new Normal(scale: 0.5));
+        rules.Add("*.gain", new Constant(3));
+        Dictionary<string, NDArray> model = new()
+        {
+            ["权重.gain"] = Counting([2], device),
+            ["权重.weight"] = Counting([4, 3], device),
+        };
+
+        rules.Apply(model, generator);
+
+        using Generator named = generator.Named("权重.weight");
+        NDArray expected = Rand.Normal(0, 0.5, [4, 3], generator: named);
+        Assert.Equal(BytesOf(expected), BytesOf(model["权重.weight"]));
+        Assert.Equal([3, 3], model["权重.gain"].ToArray<float>());
+        Assert.Equal(0ul, generator.State.Draw);
+    }
+
+    [Fact]
+    public void AnUncoveredParameterIsNamedAndNothingIsWrittenOrLeaked()
+    {
+        long before = SettledLiveArrays();
+        using var rules = new InitRules();
+        using (new DisposeScope())
+        {
+            Dictionary<string, NDArray> model =
+                new() { ["fc.bias"] = Counting([2]), ["ln.weight"] = Counting([2]) };
+
+            AssertFails<ArgumentException>("ln.weight", () => rules.Apply(model));
+            Assert.Equal([0, 1], model["fc.bias"].ToArray<float>());
+        }
+
+        Assert.Equal(before, Engine.GetMemoryStats().LiveArrays);
+    }
+}

@@ -1,0 +1,34 @@
+using System.Diagnostics;
+
+namespace NDForge.Tests;
+
+/// <summary>Runs a program from the tests' output folder in a process of its own.</summary>
+internal static class Child
+{
+    public static string PathOf(string file) => Path.Combine(AppContext.BaseDirectory, file);
+
+    public static string Probe(string command, params (string, string)[] environment) =>
+        Run(PathOf("NDForge.Probe.dll"), command, environment);
+
+    /// <summary>Returns the output of a program that must succeed.</summary>
+    public static string Run(string assembly, string command, params (string, string)[] environment)
+    {
+        string host = Environment.GetEnvironmentVariable("DOTNET_HOST_PATH") ?? "dotnet";
+        var start = new ProcessStartInfo(host, [assembly, .. command.Split(' ')])
+        {
+            RedirectStandardOutput = true,
+            RedirectStandardError = true,
+        };
+        foreach ((string name, string value) in environment)
+        {
+            start.Environment[name] = value;
+        }
+
+        using Process process = Process.Start(start)!;
+        Task<string> errors = process.StandardError.ReadToEndAsync();
+        string output = process.StandardOutput.ReadToEnd();
+        process.WaitForExit();
+        Assert.True(process.ExitCode == 0, $"Exit code {process.ExitCode}: {errors.Result}");
+        return output;
+    }
+}

@@ -1,0 +1,49 @@
+global using static NDForge.Tests.Helpers;
+
+using System.Numerics;
+using System.Runtime.InteropServices;
+
+namespace NDForge.Tests;
+
+internal static class Helpers
+{
+    /// <summary>A float32 array of 0, 1, 2 and so on.</summary>
+    public static NDArray Counting(ReadOnlySpan<long> shape, DeviceType device = DeviceType.Cpu)
+    {
+        long size = shape.ToArray().Aggregate(1L, (product, length) => product * length);
+        float[] values = [.. Enumerable.Range(0, (int)size).Select(i => (float)i)];
+        return NDArray.FromSpan<float>(values, shape, Devices.Of(device));
+    }
+
+    public static byte[] BytesOf(NDArray array) => array.DType switch
+    {
+        DType.Float16 => BytesOf(array.ToArray<Half>()),
+        DType.BFloat16 => BytesOf(array.ToArray<BFloat16>()),
+        DType.Float32 => BytesOf(array.ToArray<float>()),
+        DType.Float64 => BytesOf(array.ToArray<double>()),
+        DType.Complex64 => BytesOf(array.ToArray<Complex64>()),
+        DType.Complex128 => BytesOf(array.ToArray<Complex>()),
+        _ => throw new NotSupportedException($"{array.DType} is not a floating-point type."),
+    };
+
+    public static byte[] BytesOf<T>(T[] values)
+        where T : unmanaged => MemoryMarshal.AsBytes(values.AsSpan()).ToArray();
+
+    public static void CollectGarbage()
+    {
+        GC.Collect();
+        GC.WaitForPendingFinalizers();
+        GC.Collect();
+    }
+
+    /// <summary>The engine's count of arrays, once the unreachable ones are gone.</summary>
+    public static long SettledLiveArrays()
+    {
+        CollectGarbage();
+        return Engine.GetMemoryStats().LiveArrays;
+    }
+
+    public static void AssertFails<TException>(string messagePart, Action call)
+        where TException : Exception =>
+        Assert.Contains(messagePart, Assert.Throws<TException>(call).Message);
+}

@@ -1,0 +1,1 @@
+"""Generates the bindings' op methods from the registry of a built libndforge."""
