@@ -1,7 +1,5 @@
 # The tests of the C ABI. They see include/ and the shared library, as any other client does.
 
-find_package(Threads REQUIRED)
-
 add_library(abi_support STATIC
   support/dtypes.cc support/handles.cc support/invoke.cc support/process.cc support/reference.cc)
 target_include_directories(abi_support PUBLIC .)

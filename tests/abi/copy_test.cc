@@ -16,6 +16,13 @@ Array Cast(const Array& x, NDFDType dtype) {
   return Invoke("array.copy", {{"x", x}, {"dtype", dtype}});
 }
 
+// In the order of their bits, so from zero up to infinity first.
+Values Every16BitValue(NDFDType dtype) {
+  std::vector<uint16_t> patterns(1 << 16);
+  std::iota(patterns.begin(), patterns.end(), 0);
+  return Decode(dtype, BytesOf(patterns));
+}
+
 TEST_P(CopyTest, ACopyIsRowMajorAndIndependent) {
   const Array x = Iota({2, 3}, NDF_INT32, device());
 
@@ -115,9 +122,7 @@ TEST_P(CastTest, SmallIntegersSurviveEveryPairOfDTypes) {
 
 TEST_P(CastTest, Every16BitFloatWidensExactly) {
   for (const NDFDType dtype : {NDF_FLOAT16, NDF_BFLOAT16}) {
-    std::vector<uint16_t> patterns(1 << 16);
-    std::iota(patterns.begin(), patterns.end(), 0);
-    Values values = Decode(dtype, BytesOf(patterns));
+    Values values = Every16BitValue(dtype);
     std::erase_if(values, [](double value) { return std::isnan(value); });
     const Array x = FromValues(values, {std::ssize(values)}, dtype, device());
 
@@ -131,8 +136,9 @@ TEST_P(CastTest, NarrowingRoundsOnceAtAndBesideEveryTie) {
   for (const NDFDType to : {NDF_FLOAT16, NDF_BFLOAT16}) {
     for (const NDFDType from : {NDF_FLOAT32, NDF_FLOAT64}) {
       Values values = {-0.0, 65519.9, 65520, 3.4e38, -kInf};
-      for (double x = 0, next = 0; !std::isinf(next = NextAfter(to, x, kInf)); x = next) {
-        const double tie = (x + next) / 2;
+      const Values ascending = Every16BitValue(to);
+      for (size_t i = 1; std::isfinite(ascending[i]); ++i) {
+        const double tie = (ascending[i - 1] + ascending[i]) / 2;
         values.insert(values.end(), {tie, -NextAfter(from, tie, 0), NextAfter(from, tie, kInf)});
       }
 

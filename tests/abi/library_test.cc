@@ -36,7 +36,7 @@ TEST(LibraryTest, AnUnknownInstructionSetIsRefused) {
   EXPECT_STREQ(Get<const char*>(NDFGetSimdLevel), "baseline");
 }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 // If this failed, the other suites would pass over a level without saying so.
 TEST(LibraryTest, OffersTheInstructionSetsThatTheProcessorHas) {
   const auto level_under = [](const char* cap) -> std::string {

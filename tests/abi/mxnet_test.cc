@@ -83,7 +83,7 @@ TEST_P(MXNetTest, ScalarFunctionsFillTheirOutput) {
   const auto invoke = [&](const char* name, std::vector<float> scalars) {
     NDArrayHandle handle = out;
     Check(MXFuncInvoke(Get<FunctionHandle>(MXGetFunction, name), nullptr, scalars.data(), &handle));
-    return out;
+    return Array(out);
   };
   Check(MXRandomSeed(3));
 

@@ -42,9 +42,11 @@ class BackendTest : public testing::TestWithParam<Backend> {
 }  // namespace ndforge::test
 
 // Declares a suite for TEST_P.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define NDF_BACKEND_SUITE(Suite)                                   \
-  class Suite : public BackendTest {};                             \
+  using Suite = BackendTest;                                       \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(Backends()), \
                            testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif  // NDFORGE_TESTS_ABI_SUPPORT_BACKENDS_H_

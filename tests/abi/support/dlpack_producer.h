@@ -48,7 +48,7 @@ struct Producer {
   std::vector<float> elements;
   Shape shape;
   Shape strides;
-  Managed managed{};
+  Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): set above
   int deletions = 0;
 };
 

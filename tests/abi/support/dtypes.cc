@@ -67,7 +67,7 @@ struct Codec {
   const char* name;
   size_t size;
   double (*round)(double value);
-  void (*store)(double value, uint8_t* element);
+  void (*store)(double value, void* element);
   double (*load)(const uint8_t* element);
 };
 
@@ -77,7 +77,7 @@ constexpr Codec CodecFor(const char* name) {
       .name = name,
       .size = sizeof(T),
       .round = [](double value) { return ToDouble(static_cast<T>(value)); },
-      .store = [](double value, uint8_t* element) { new (element) T(static_cast<T>(value)); },
+      .store = [](double value, void* element) { new (element) T(static_cast<T>(value)); },
       .load =
           [](const uint8_t* element) { return ToDouble(*reinterpret_cast<const T*>(element)); }};
 }

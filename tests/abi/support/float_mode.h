@@ -2,13 +2,13 @@
 #ifndef NDFORGE_TESTS_ABI_SUPPORT_FLOAT_MODE_H_
 #define NDFORGE_TESTS_ABI_SUPPORT_FLOAT_MODE_H_
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
 namespace ndforge::test {
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 inline constexpr unsigned kDefaultFloatMode = _MM_MASK_MASK;
 inline constexpr unsigned kRoundUpward = _MM_ROUND_UP;
 inline constexpr unsigned kFlushToZero = 0x8040;  // Both results and operands.

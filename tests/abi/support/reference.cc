@@ -27,9 +27,9 @@ uint64_t WideWord(const std::vector<uint32_t>& words, int64_t index) {
 template <class T>
 Values ScaleAndClamp(Values fractions, NDFDType dtype, double low, double high) {
   double least = RoundTo(dtype, low);
-  if (least < low) least = NextAfter(dtype, least, INFINITY);
+  if (least < low) least = NextAfter(dtype, least, HUGE_VAL);
   double greatest = RoundTo(dtype, high);
-  if (greatest >= high) greatest = NextAfter(dtype, greatest, -INFINITY);
+  if (greatest >= high) greatest = NextAfter(dtype, greatest, -HUGE_VAL);
   if (least > greatest) throw std::invalid_argument("the range holds no value of the type");
 
   const T shrink = std::isinf(static_cast<T>(high) - static_cast<T>(low)) ? 2 : 1;
