@@ -1,0 +1,1 @@
+"""Times ndforge beside its peers. Run it with `./dev bench [FILTER...]`."""

@@ -1,0 +1,82 @@
+"""Results as Markdown and as JSON."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from .harness import Comparison, Result, Timing
+
+
+def setup_list(setup: Mapping[str, str]) -> str:
+    return "\n".join(f"- {key}: {value}" for key, value in setup.items())
+
+
+def table_head(title: str) -> str:
+    return (
+        f"\n## {title.rstrip('.')}\n\n"
+        "| Case | Contender | Time | 10^9 elements/s | Our ratio | Floor |\n"
+        "|---|---|--:|--:|--:|---|"
+    )
+
+
+def table_rows(result: Result) -> str:
+    def row(case: str, timing: Timing, note: str = "", ratio: str = "", floor: str = "") -> str:
+        name = f"{timing.name} ({note})" if note else timing.name
+        throughput = _three_digits(result.case.elements / timing.seconds / 1e9)
+        return (
+            f"| {case} | {name} | {_duration(timing.seconds)} | {throughput} | {ratio} | {floor} |"
+        )
+
+    rows = [row(result.case.name, result.ours, result.ours.variant)]
+    for comparison in result.comparisons:
+        other = comparison.other
+        note = "ceiling" if other.name == result.case.ceiling else other.variant
+        ratio = f"{comparison.ratio:.2f}"
+        if comparison.is_fastest_peer:
+            ratio = f"**{ratio}**"
+        rows.append(row("", other, note, ratio, _verdict(comparison)))
+    return "\n".join(rows)
+
+
+def summary(results: Sequence[Result]) -> str:
+    floors = [c for result in results for c in result.comparisons if c.floor is not None]
+    met = sum(not comparison.is_missed for comparison in floors)
+    return (
+        "\nTimes are medians. A ratio is our throughput over the contender's, in bold for the "
+        f"fastest peer.\nFloors met: {met} of {len(floors)}."
+    )
+
+
+def to_json(setup: Mapping[str, str], results: Mapping[str, Result]) -> str:
+    def timing(timing: Timing) -> dict[str, object]:
+        return {"seconds": timing.seconds, **asdict(timing)}
+
+    cases = {
+        name: {
+            "elements": result.case.elements,
+            "ours": timing(result.ours),
+            "others": [
+                {"ratio": c.ratio, "floor": c.floor, "missed": c.is_missed, **timing(c.other)}
+                for c in result.comparisons
+            ],
+        }
+        for name, result in results.items()
+    }
+    return json.dumps({"setup": setup, "cases": cases}, indent=1) + "\n"
+
+
+def _verdict(comparison: Comparison) -> str:
+    if comparison.floor is None:
+        return ""
+    return f"{comparison.floor:g} {'MISSED' if comparison.is_missed else 'met'}"
+
+
+def _three_digits(value: float) -> str:
+    return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{_three_digits(seconds / size)} {unit}"
+    return f"{_three_digits(seconds * 1e9)} ns"
