@@ -3,5 +3,6 @@ channels:
   - conda-forge
 dependencies:
   - clang-tools=22
+  - clang-22  # for the built-in headers that clang-tidy needs
   - ruff
   - mypy

@@ -393,7 +393,8 @@ NDF_API int MXFuncInvoke(FunctionHandle function, NDArrayHandle* use_vars, mx_fl
  *
  *   1. the patterns given to NDFInitRulesAdd(), in order;
  *   2. a name that starts with "upsampling" and has three or more dimensions is bilinear;
- *   3. one that starts with "stn_loc" is zeros if it ends with "weight", and init.loc_bias if "bias";
+ *   3. one that starts with "stn_loc" is zeros if it ends with "weight", and init.loc_bias if
+ * "bias";
  *   4. one that ends with "bias", "beta", "moving_mean", "moving_inv_var" or "moving_avg" is zeros,
  *      and with "gamma" or "moving_var" ones;
  *   5. one that ends with "weight" and has two or more dimensions takes `weight_initializer`.
@@ -410,8 +411,8 @@ NDF_API int NDFInitRulesCreate(NDFOpHandle weight_initializer, const NDFValue* a
 NDF_API int NDFInitRulesFree(NDFInitRulesHandle rules);
 
 /**
- * Adds a pattern, which must match a whole name. In it, `*` stands for any run of characters and `?`
- * for any one; a backslash makes the next character stand for itself.
+ * Adds a pattern, which must match a whole name. In it, `*` stands for any run of characters and
+ * `?` for any one; a backslash makes the next character stand for itself.
  */
 NDF_API int NDFInitRulesAdd(NDFInitRulesHandle rules, const char* pattern, NDFOpHandle initializer,
                             const NDFValue* args, int num_args);
@@ -424,7 +425,8 @@ NDF_API int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int n
  * Fills each array from `generator`'s child of the same name, so that its values depend on nothing
  * else in the model. All parameters are checked before any is written.
  *
- * @param generator  Is not advanced. If NULL, the seed comes from one draw of the default generator.
+ * @param generator  Is not advanced. If NULL, the seed comes from one draw of the default
+ * generator.
  */
 NDF_API int NDFInitRulesApply(NDFInitRulesHandle rules, int count, const char* const* names,
                               const NDArrayHandle* arrays, NDFGeneratorHandle generator);

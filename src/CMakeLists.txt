@@ -6,7 +6,9 @@ target_compile_definitions(ndforge_internal INTERFACE NDFORGE_VERSION="${PROJECT
 target_compile_options(ndforge_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden;-ffunction-sections;-fdata-sections>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr>"
+  # nvcc wrongly finds the parameter of a template lambda unused.
+  "$<$<COMPILE_LANGUAGE:CUDA>:--diag-suppress=445>")
 
 # Makes a library need only glibc, export only our prefixes, and stay loaded for its threads' sake.
 function(ndforge_self_contained target)
@@ -35,6 +37,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 else()
   target_compile_definitions(ndforge PRIVATE HWY_COMPILE_ONLY_STATIC)
 endif()
+
+# Interleaves unrolled iterations, whose dependency chains are longer than a core can look past.
+set_source_files_properties(cpu/sample.cc PROPERTIES
+  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 file(GLOB NDFORGE_CUDA_SOURCES CONFIGURE_DEPENDS cuda/*.cc cuda/*.cu)
 set(NDFORGE_CUDA_SOURCES ${NDFORGE_CUDA_SOURCES} PARENT_SCOPE)

@@ -10,3 +10,5 @@ target_include_directories(ndforge_cuda_headers SYSTEM INTERFACE
   ${NDFORGE_CUDA_INCLUDE_DIR} ${NDFORGE_CUDA_INCLUDE_DIR}/cccl)
 
 add_subdirectory(cuda_on_host)
+add_subdirectory(abi)
+add_subdirectory(engine)

@@ -67,7 +67,9 @@ struct MapTask {
   int num_outputs;
   Loop loop;
 
-  DType KernelDType(int operand) const { return operand < num_outputs ? output_dtype : input_dtype; }
+  DType KernelDType(int operand) const {
+    return operand < num_outputs ? output_dtype : input_dtype;
+  }
 };
 
 // Fills an array from one of Samplers.

@@ -65,7 +65,8 @@ decltype(auto) VisitDType(DType dtype, const Visitor& visitor) {
   return ElementTypes::Visit(static_cast<int>(dtype), visitor);
 }
 
-inline constexpr auto kItemSizes = ElementTypes::Table([]<class T>() -> uint8_t { return sizeof(T); });
+inline constexpr auto kItemSizes =
+    ElementTypes::Table([]<class T>() -> uint8_t { return sizeof(T); });
 
 constexpr int64_t ItemSize(DType dtype) { return kItemSizes[static_cast<int>(dtype)]; }
 

@@ -29,7 +29,8 @@ class Error : public std::exception {
 [[noreturn]] void Throw(NDFErrorKind kind, fmt::string_view format, fmt::format_args args);
 
 template <class... Args>
-[[noreturn, gnu::cold]] void Fail(NDFErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
+[[noreturn, gnu::cold]] void Fail(NDFErrorKind kind, fmt::format_string<Args...> format,
+                                  Args&&... args) {
   Throw(kind, format, fmt::make_format_args(args...));
 }
 

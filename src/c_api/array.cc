@@ -22,8 +22,8 @@ template <class Integer>
 int Create(const Integer* shape, int64_t ndim, int dtype, NDFDevice device, NDArrayHandle* out) {
   return Guard([&] {
     NDArrayHandle& result = ClearOutput(out);
-    result = ToHandle(
-        Array(DimsOf(shape, ndim, "shape"), DTypeFromCode(dtype), Device::From(device.type, device.id)));
+    result = ToHandle(Array(DimsOf(shape, ndim, "shape"), DTypeFromCode(dtype),
+                            Device::From(device.type, device.id)));
   });
 }
 
@@ -37,7 +37,8 @@ int CreateView(NDArrayHandle array, NDArrayHandle* out, const MakeView& make) {
 
 Array HostTwin(const Array& array, const void* data, size_t size) {
   if (std::cmp_not_equal(size, array.size())) {
-    Refuse("size counts elements, and is {}, but shape {} has {}", size, array.shape(), array.size());
+    Refuse("size counts elements, and is {}, but shape {} has {}", size, array.shape(),
+           array.size());
   }
   if (data == nullptr && size > 0) Refuse("data is NULL");
   return BorrowHost(data, array.shape(), array.dtype());
@@ -63,12 +64,13 @@ NDFArrayInfo InfoOf(const Array& x) {
 
 }  // namespace
 
-int NDFArrayCreate(const int64_t* shape, int ndim, int dtype, NDFDevice device, NDArrayHandle* out) {
+int NDFArrayCreate(const int64_t* shape, int ndim, int dtype, NDFDevice device,
+                   NDArrayHandle* out) {
   return Create(shape, ndim, dtype, device, out);
 }
 
-int MXNDArrayCreate(const mx_uint* shape, mx_uint ndim, int dev_type, int dev_id, int /*delay_alloc*/,
-                    NDArrayHandle* out) {
+int MXNDArrayCreate(const mx_uint* shape, mx_uint ndim, int dev_type, int dev_id,
+                    int /*delay_alloc*/, NDArrayHandle* out) {
   return Create(shape, ndim, NDF_FLOAT32, {.type = dev_type, .id = dev_id}, out);
 }
 

@@ -38,7 +38,9 @@ T*& ClearOutput(T** out) {
   return Deref(out, "out") = nullptr;
 }
 
-inline std::string_view TextOf(const char* text, std::string_view what) { return &Deref(text, what); }
+inline std::string_view TextOf(const char* text, std::string_view what) {
+  return &Deref(text, what);
+}
 
 template <class T>
 std::span<T> ListOf(T* items, int64_t count, std::string_view what) {

@@ -46,8 +46,8 @@ Array Array::Wrap(void* data, const Dims& shape, const Dims& strides, DType dtyp
   array.data_ = static_cast<std::byte*>(data);
   array.SetLayout(shape, strides);
   const Extent extent = ExtentOf(shape, strides, dtype);
-  array.storage_ =
-      Storage::Adopt(array.data_ + extent.begin, extent.end - extent.begin, device, std::move(owner));
+  array.storage_ = Storage::Adopt(array.data_ + extent.begin, extent.end - extent.begin, device,
+                                  std::move(owner));
   return array;
 }
 

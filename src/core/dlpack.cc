@@ -81,7 +81,8 @@ struct Export {
 
 template <class Managed>
 Managed* ExportAs(const Array& source) {
-  auto* exported = new Export<Managed>{.tensor = {}, .array = source};
+  auto* exported = new Export<Managed>;
+  exported->array = source;
   const Array& array = exported->array;
   array.storage().MarkExported();
   exported->tensor.dl_tensor = {

@@ -23,7 +23,8 @@ Array SliceAxis(const Array& x, int axis, const Slice& slice) {
 
   Dims shape = x.shape();
   Dims strides = x.strides();
-  shape[axis] = DivideUp(std::max<int64_t>(step > 0 ? stop - start : start - stop, 0), std::abs(step));
+  shape[axis] =
+      DivideUp(std::max<int64_t>(step > 0 ? stop - start : start - stop, 0), std::abs(step));
   if (shape[axis] > 1) strides[axis] *= step;
   return x.View(shape, strides, shape[axis] > 0 ? start * x.strides()[axis] : 0);
 }

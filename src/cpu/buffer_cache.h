@@ -1,5 +1,5 @@
-// Host memory for large arrays. Freed buffers are kept, up to a cap, because a fresh one costs a page
-// fault per page: more than most kernels take to fill it.
+// Host memory for large arrays. Freed buffers are kept, up to a cap, because a fresh one costs a
+// page fault per page: more than most kernels take to fill it.
 #pragma once
 
 #include <cstddef>

@@ -22,7 +22,6 @@ void ConvertElements(To* __restrict to, const From* __restrict from, int64_t cou
   int64_t i = 0;
   if constexpr (kHasHalf && kHasFloat) {
     for (; i + kLanes<float> <= count; i += kLanes<float>) StoreLanes(LoadLanes(from + i), to + i);
-#pragma GCC novector
     for (; i < count; ++i) to[i] = Convert<To>(from[i]);
   } else if constexpr (kHasHalf) {
     // By way of float32, so that the fast loops above serve every other type.

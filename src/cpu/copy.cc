@@ -66,7 +66,7 @@ void Transpose(const Plane to, const Plane from, int64_t rows, int64_t cols) {
   for (int64_t col = 0; col < whole_cols; col += kSide) {
     for (int64_t row = 0; row < whole_rows; row += kSide) {
       std::array<hn::Vec<decltype(kTag)>, kSide> square;
-#pragma GCC unroll 16
+      NDF_UNROLL
       for (int i = 0; i < kSide; ++i) {
         square[i] = hn::LoadU(kTag, reinterpret_cast<const T*>(From(from, row, col + i).data));
       }
@@ -74,13 +74,13 @@ void Transpose(const Plane to, const Plane from, int64_t rows, int64_t cols) {
 #pragma GCC unroll 4
       for (int pass = 0; pass < std::countr_zero(unsigned{kSide}); ++pass) {
         const auto old = square;
-#pragma GCC unroll 8
-        for (size_t i = 0; i < kSide / 2; ++i) {
+        NDF_UNROLL
+        for (int i = 0; i < kSide / 2; ++i) {
           square[2 * i] = hn::InterleaveWholeLower(kTag, old[i], old[i + kSide / 2]);
           square[2 * i + 1] = hn::InterleaveWholeUpper(kTag, old[i], old[i + kSide / 2]);
         }
       }
-#pragma GCC unroll 16
+      NDF_UNROLL
       for (int i = 0; i < kSide; ++i) {
         hn::StoreU(square[i], kTag, reinterpret_cast<T*>(From(to, row + i, col).data));
       }
@@ -89,7 +89,8 @@ void Transpose(const Plane to, const Plane from, int64_t rows, int64_t cols) {
   if (whole_cols < cols) {
     CopyOneByOne<T>(From(to, 0, whole_cols), From(from, 0, whole_cols), rows, cols - whole_cols);
   }
-  CopyOneByOne<T>(From(to, whole_rows, 0), From(from, whole_rows, 0), rows - whole_rows, whole_cols);
+  CopyOneByOne<T>(From(to, whole_rows, 0), From(from, whole_rows, 0), rows - whole_rows,
+                  whole_cols);
 }
 
 template <class T>
@@ -101,7 +102,8 @@ void MoveWords(const Plane& to, const Plane& from, int64_t rows, int64_t cols) {
   }
   if constexpr (kSize <= 8) {
     if (to.col_stride == kSize && from.col_stride == 0) return FillRows<T>(to, from, rows, cols);
-    if (to.col_stride == kSize && from.row_stride == kSize) return Transpose<T>(to, from, rows, cols);
+    if (to.col_stride == kSize && from.row_stride == kSize)
+      return Transpose<T>(to, from, rows, cols);
     if (to.row_stride == kSize && from.col_stride == kSize) {
       // NOLINTNEXTLINE(readability-suspicious-call-argument): the planes are transposed too.
       return Transpose<T>(Transposed(to), Transposed(from), cols, rows);
@@ -158,7 +160,8 @@ void Copy(const Loop& loop) noexcept {
   const Operand& to = loop.operands[0];
   const Operand& from = loop.operands[1];
   const int64_t grain = 2 * kGrainBytes / ItemSize(to.dtype);
-  if (loop.IsContiguous(0) && (loop.IsContiguous(1) || (from.is_immediate && to.dtype == from.dtype))) {
+  if (loop.IsContiguous(0) &&
+      (loop.IsContiguous(1) || (from.is_immediate && to.dtype == from.dtype))) {
     // These need no buffer, so a tile can be of any length.
     return ParallelFor(loop.size, grain, [&](int64_t begin, int64_t end) {
       CopyTile({to.data + begin * to.strides[0], to.dtype, 0, ItemSize(to.dtype)},

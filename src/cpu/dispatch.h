@@ -16,6 +16,6 @@ Function ForSimdLevel(Function baseline, std::type_identity_t<Function> avx2,
 
 // Picks among the copies of `function` that Highway compiled. Highway's own choice is state shared
 // by every library in the process, which NDFORGE_SIMD must not change.
-#define NDF_DISPATCH(function)                                                          \
+#define NDF_DISPATCH(function)                                                            \
   ::ndforge::cpu::ForSimdLevel(&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), \
                                HWY_CHOOSE_AVX3(function))

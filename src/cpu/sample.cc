@@ -23,7 +23,7 @@ namespace {
 // A step is one block per 64-bit lane. Its words fill two vectors: the first word of each pair, and
 // the second.
 constexpr int64_t kBlocksPerStep = kLanes<uint64_t>;
-constexpr int kGroups = HWY_TARGET == HWY_AVX3 ? 6 : 3;
+constexpr int kGroups = 6;
 constexpr int64_t kBatchSteps = 3 * 2048 / (2 * kVectorBytes);
 
 template <class Word>
@@ -35,19 +35,20 @@ NDF_INLINE void MakeSteps(const PhiloxKeys& keys, uint64_t draw, uint64_t high_h
   // Three of the four counter words are the same for every block, so the compiler lifts part of the
   // first two rounds out of the caller's loop.
   std::array<std::array<Vec<uint64_t>, 4>, kSteps> counters;
-#pragma GCC unroll 8
+  NDF_UNROLL
   for (auto& counter : counters) {
     counter = {blocks, Like(blocks, high_half), Like(blocks, draw), Like(blocks, draw >> 32)};
     blocks += Like(blocks, kBlocksPerStep);
   }
   Philox(counters, keys);
-#pragma GCC unroll 8
+  NDF_UNROLL
   for (const auto& c : counters) {
     const auto join = [&](int low, int high) NDF_INLINE_LAMBDA {
-      return As<Word>(hn::InterleaveEven(Tag<uint32_t>(), As<uint32_t>(c[low]), As<uint32_t>(c[high])));
+      return As<Word>(
+          hn::InterleaveEven(Tag<uint32_t>(), As<uint32_t>(c[low]), As<uint32_t>(c[high])));
     };
-    *steps++ = sizeof(Word) == 4 ? std::array{join(0, 2), join(1, 3)}
-                                 : std::array{join(0, 1), join(2, 3)};
+    *steps++ =
+        sizeof(Word) == 4 ? std::array{join(0, 2), join(1, 3)} : std::array{join(0, 1), join(2, 3)};
   }
 }
 
@@ -61,7 +62,8 @@ HWY_NOINLINE void MakeWords(Stream stream, uint64_t first_block, int64_t count,
   for (; i + kGroups <= count; i += kGroups) {
     MakeSteps<Word, kGroups>(keys, stream.draw, first_block >> 32, blocks, steps + i);
   }
-  for (; i < count; ++i) MakeSteps<Word, 1>(keys, stream.draw, first_block >> 32, blocks, steps + i);
+  for (; i < count; ++i)
+    MakeSteps<Word, 1>(keys, stream.draw, first_block >> 32, blocks, steps + i);
 }
 
 // Stores first[0], second[0], first[1], ...
@@ -83,7 +85,7 @@ template <class S, class T, class Word>
 HWY_NOINLINE void Transform(const Formula& erased, const StepWords<Word>* steps, int64_t count,
                             T* to) {
   const S sampler = erased.As<S>();
-#pragma GCC unroll 2
+#pragma GCC unroll 4
   for (int64_t i = 0; i < count; ++i) {
     const auto [first, second] = sampler(steps[i][0], steps[i][1]);
     StorePairs(first, second, to + i * 2 * kLanes<Word>);

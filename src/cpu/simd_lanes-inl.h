@@ -70,7 +70,11 @@ NDF_INLINE Vec<uint64_t> MultiplyLowHalves(Vec<uint64_t> x, uint32_t factor) {
 }
 
 NDF_INLINE Vec<uint64_t> XorWithKey(Vec<uint64_t> a, Vec<uint64_t> b, uint32_t key) {
-  return As<uint64_t>(hn::Xor3(hn::Set(Tag<uint32_t>(), key), As<uint32_t>(b), As<uint32_t>(a)));
+#if HWY_TARGET == HWY_AVX3
+  return As<uint64_t>(hn::Xor3(As<uint32_t>(a), As<uint32_t>(b), hn::Set(Tag<uint32_t>(), key)));
+#else
+  return a ^ (b ^ As<uint64_t>(hn::Set(Tag<uint32_t>(), key)));  // `a` arrives last.
+#endif
 }
 
 template <class V>

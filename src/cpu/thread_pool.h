@@ -15,8 +15,9 @@ struct Job {
 
 void RunOnPool(const Job& job) noexcept;
 
-// Calls body(begin, end) on ranges that cover [0, count), from the caller and from whichever workers
-// are free. Ranges start at multiples of `grain`; a result must not depend on where they end.
+// Calls body(begin, end) on ranges that cover [0, count), from the caller and from whichever
+// workers are free. Ranges start at multiples of `grain`; a result must not depend on where they
+// end.
 template <class Body>
 void ParallelFor(int64_t count, int64_t grain, const Body& body) noexcept {
   if (count < 2 * grain || NumThreads() == 1) return body(int64_t{0}, count);

@@ -14,7 +14,8 @@ int TransposedAxis(const Loop& loop) {
     const auto& strides = loop.operands[k].strides;
     int densest = last;
     for (int axis = 0; axis < last; ++axis) {
-      if (strides[axis] != 0 && std::abs(strides[axis]) < std::abs(strides[densest])) densest = axis;
+      if (strides[axis] != 0 && std::abs(strides[axis]) < std::abs(strides[densest]))
+        densest = axis;
     }
     if (densest != last) return densest;
   }
@@ -41,7 +42,8 @@ Tiling::Tiling(const Loop& loop, int64_t item_size) : loop_(loop) {
   row_axis_ = transposed >= 0 ? transposed : PlainRowAxis(loop);
 
   constexpr int64_t kTransposedRows = 32;
-  const int64_t least_rows = transposed >= 0 ? std::min(loop.shape[transposed], kTransposedRows) : 1;
+  const int64_t least_rows =
+      transposed >= 0 ? std::min(loop.shape[transposed], kTransposedRows) : 1;
   cols_ = std::min(loop.shape[loop.ndim - 1], capacity / least_rows);
   if (row_axis_ >= 0) rows_ = std::min(loop.shape[row_axis_], capacity / cols_);
 

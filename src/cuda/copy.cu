@@ -15,7 +15,8 @@ Status RunCopy(Queue queue, const Loop& loop) {
   if constexpr (std::is_same_v<To, From> && !kIsComplex<To> && !std::is_same_v<To, WordOf<To>>) {
     return RunCopy<WordOf<To>, WordOf<To>>(queue, loop);  // A plain copy needs only the size.
   } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To> && std::is_signed_v<To>) {
-    return RunCopy<WordOf<To>, From>(queue, loop);  // Wrapping does not depend on the result's sign.
+    return RunCopy<WordOf<To>, From>(queue,
+                                     loop);  // Wrapping does not depend on the result's sign.
   } else {
     return Elementwise<Conversion<To, From>, To, 1, From, 1>::Run(queue, {}, loop);
   }

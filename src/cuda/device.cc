@@ -25,7 +25,8 @@ Status GetPool(int device, cudaMemPool_t* pool) {
   NDF_CUDA_TRY(cudaMemPoolCreate(&fresh, &properties));
   uint64_t threshold = kMaxCachedBytes;
   NDF_CUDA_TRY(cudaMemPoolSetAttribute(fresh, cudaMemPoolAttrReleaseThreshold, &threshold));
-  if (!pools[device].compare_exchange_strong(*pool, fresh)) return ToStatus(cudaMemPoolDestroy(fresh));
+  if (!pools[device].compare_exchange_strong(*pool, fresh))
+    return ToStatus(cudaMemPoolDestroy(fresh));
   *pool = fresh;
   return {};
 }

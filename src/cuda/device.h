@@ -9,8 +9,8 @@
 #include "backend/backend.h"
 
 // Returns from the enclosing function if `call`, a Status or a cudaError_t, is a failure.
-#define NDF_CUDA_TRY(call)                                                    \
-  do {                                                                        \
+#define NDF_CUDA_TRY(call)                                                                  \
+  do {                                                                                      \
     if (const Status status = ::ndforge::cuda::ToStatus(call); !status.ok()) return status; \
   } while (false)
 

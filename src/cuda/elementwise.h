@@ -21,7 +21,8 @@ class Elementwise {
   NDF_INLINE void operator()(int64_t block, int thread) const {
     constexpr auto kEachInput = std::make_index_sequence<kInputs>();
     const int64_t first = block * kPerBlock;
-    if (first + kPerBlock <= packet_limit_) return RunPacket(block * kThreadsPerBlock + thread, kEachInput);
+    if (first + kPerBlock <= packet_limit_)
+      return RunPacket(block * kThreadsPerBlock + thread, kEachInput);
     const int64_t end = std::min(first + kPerBlock, size_);
     for (int64_t i = first + thread; i < end; i += kThreadsPerBlock) RunElement(i, kEachInput);
   }
@@ -40,8 +41,8 @@ class Elementwise {
     for (int k = 0; k < kInputs; ++k) {
       const Operand& input = loop.operands[kOutputs + k];
       inputs_[k] = Source<In>(input);
-      fits_packets &= input.is_immediate ||
-                      (loop.IsContiguous(kOutputs + k) && IsAlignedFor<Packet<In, kPerThread>>(input.data));
+      fits_packets &= input.is_immediate || (loop.IsContiguous(kOutputs + k) &&
+                                             IsAlignedFor<Packet<In, kPerThread>>(input.data));
     }
     packet_limit_ = fits_packets ? size_ : 0;
   }
@@ -62,8 +63,10 @@ class Elementwise {
   template <size_t... kInput>
   NDF_INLINE void RunElement(int64_t index, std::index_sequence<kInput...> /*inputs*/) const {
     const auto offsets = layout_.OffsetsOf(index);
-    const std::array<Out, kOutputs> result = function_(inputs_[kInput].At(offsets[kOutputs + kInput])...);
-    for (int k = 0; k < kOutputs; ++k) *reinterpret_cast<Out*>(outputs_[k] + offsets[k]) = result[k];
+    const std::array<Out, kOutputs> result =
+        function_(inputs_[kInput].At(offsets[kOutputs + kInput])...);
+    for (int k = 0; k < kOutputs; ++k)
+      *reinterpret_cast<Out*>(outputs_[k] + offsets[k]) = result[k];
   }
 
   Function function_;

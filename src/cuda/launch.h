@@ -1,7 +1,7 @@
 // Starts kernels. A kernel is a struct whose operator()(block, thread) is one thread's work.
 //
-// Threads never talk to each other. So without nvcc the same kernels compile for the host and run in
-// a loop, which is how they are tested where there is no GPU.
+// Threads never talk to each other. So without nvcc the same kernels compile for the host and run
+// in a loop, which is how they are tested where there is no GPU.
 #pragma once
 
 #include <algorithm>

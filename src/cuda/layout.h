@@ -30,7 +30,8 @@ class Layout {
     Offsets offsets{};
     for (int axis = ndim_ - 1; axis >= 0; --axis) {
       const int64_t outer = axis == 0 ? 0 : Divide(index, shape_[axis]);
-      for (int k = 0; k < kOperands; ++k) offsets[k] += (index - outer * shape_[axis]) * strides_[axis][k];
+      for (int k = 0; k < kOperands; ++k)
+        offsets[k] += (index - outer * shape_[axis]) * strides_[axis][k];
       index = outer;
     }
     return offsets;

@@ -7,8 +7,8 @@ namespace ndforge::cuda {
 namespace {
 
 // A dense stand-in for `operand`, which stays broadcast along the same axes.
-Status MakeTwin(Queue queue, const Loop& loop, const Operand& operand, DType dtype, Temporary& memory,
-                Operand& twin) {
+Status MakeTwin(Queue queue, const Loop& loop, const Operand& operand, DType dtype,
+                Temporary& memory, Operand& twin) {
   twin = {.data = nullptr, .dtype = dtype, .is_immediate = false, .strides = {}};
   int64_t bytes = ItemSize(dtype);
   for (int axis = loop.ndim - 1; axis >= 0; --axis) {
@@ -47,7 +47,8 @@ Status Map(Queue queue, const MapTask& task) noexcept {
   }
   NDF_CUDA_TRY(MapWithoutConversion(queue, converted));
   for (int k = 0; k < task.num_outputs; ++k) {
-    if (memory[k].data() != nullptr) NDF_CUDA_TRY(CopyBetween(queue, loop, loop.operands[k], twins[k]));
+    if (memory[k].data() != nullptr)
+      NDF_CUDA_TRY(CopyBetween(queue, loop, loop.operands[k], twins[k]));
   }
   return {};
 }

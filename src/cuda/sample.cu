@@ -8,47 +8,52 @@
 namespace ndforge::cuda {
 namespace {
 
-template <class T>
-using BlockPacket = Packet<T, kElementsPerBlock<T>>;
-
-// Converts two samples. On a GPU, a pair rounds to 16 bits in one instruction.
+// Two elements as the words that hold them. Keeping 16-bit pairs packed saves a GPU two
+// instructions per pair, on top of rounding both in one.
 template <class T, class V>
-NDF_INLINE std::array<T, 2> Narrow(std::array<V, 2> pair) {
-#if __CUDA_ARCH__ >= 800
+NDF_INLINE auto Pack(std::array<V, 2> pair) {
   if constexpr (kIsHalf<T>) {
-    uint32_t both;
+    uint32_t both = 0;
+#if __CUDA_ARCH__ >= 800
     if constexpr (std::is_same_v<T, BFloat16>) {
       asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(pair[1]), "f"(pair[0]));
     } else {
       asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(pair[1]), "f"(pair[0]));
     }
-    return {static_cast<T>(both), static_cast<T>(both >> 16)};
-  }
+#else
+    both = BitCast<uint32_t>(std::array{Convert<T>(pair[0]), Convert<T>(pair[1])});
 #endif
-  return {Convert<T>(pair[0]), Convert<T>(pair[1])};
+    return both;
+  } else {
+    return pair;
+  }
 }
 
+// The elements of one block, ready to store in one instruction.
 template <class T, class S>
-NDF_INLINE BlockPacket<T> SamplesOf(const S& sampler, uint4 words) {
+NDF_INLINE auto SamplesOf(const S& sampler, uint4 words) {
   if constexpr (kElementsPerBlock<T> == 2) {
-    return {Narrow<T>(sampler(uint64_t{words.y} << 32 | words.x, uint64_t{words.w} << 32 | words.z))};
+    return Packet<T, 2>{
+        sampler(uint64_t{words.y} << 32 | words.x, uint64_t{words.w} << 32 | words.z)};
   } else {
-    const auto [a, b] = Narrow<T>(sampler(words.x, words.y));
-    const auto [c, d] = Narrow<T>(sampler(words.z, words.w));
-    return {{a, b, c, d}};
+    const auto first = Pack<T>(sampler(words.x, words.y));
+    return Packet<std::remove_const_t<decltype(first)>, 2>{
+        {first, Pack<T>(sampler(words.z, words.w))}};
   }
 }
 
 // Whole, aligned blocks with no bounds to check, and one high half of the counter for all.
 template <class S, class T>
 struct DenseKernel {
+  using Samples = decltype(SamplesOf<T>(S(), uint4()));
+
   // Enough to hide the latency of the rounds, and to share the work on keys.
   static constexpr int kPerThread = 8;
   static constexpr int64_t kPerBlock = int64_t{kPerThread} * kThreadsPerBlock;
 
   NDF_INLINE void operator()(int64_t block, int thread) const {
     const int64_t first = block * kPerBlock + thread;
-#pragma unroll
+    NDF_UNROLL
     for (int i = 0; i < kPerThread * kThreadsPerBlock; i += kThreadsPerBlock) {
       const uint32_t number = first_low + static_cast<uint32_t>(first) + i;
       out[first + i] = SamplesOf<T>(sampler, PhiloxBlock(stream, number, high));
@@ -59,7 +64,7 @@ struct DenseKernel {
   Stream stream;
   uint32_t first_low;
   uint32_t high;
-  BlockPacket<T>* out;
+  Samples* out;
 };
 
 // Any layout. A thread takes one of the blocks that a row touches.
@@ -72,12 +77,13 @@ struct RowsKernel {
     const auto offsets = layout.OffsetsOf(row);
     const int64_t row_start = first_index + offsets[SampleTask::kIndex];
     const int64_t number = row_start / kElementsPerBlock<T> + (task - row * blocks_per_row);
-    const BlockPacket<T> samples = SamplesOf<T>(
-        sampler, PhiloxBlock(stream, static_cast<uint32_t>(number), static_cast<uint32_t>(number >> 32)));
+    const auto samples = BitCast<std::array<T, kElementsPerBlock<T>>>(SamplesOf<T>(
+        sampler,
+        PhiloxBlock(stream, static_cast<uint32_t>(number), static_cast<uint32_t>(number >> 32))));
     for (int i = 0; i < kElementsPerBlock<T>; ++i) {
       const int64_t col = number * kElementsPerBlock<T> + i - row_start;
       if (col < 0 || col >= cols) continue;
-      *reinterpret_cast<T*>(out + offsets[SampleTask::kOutput] + col * col_stride) = samples.elements[i];
+      *reinterpret_cast<T*>(out + offsets[SampleTask::kOutput] + col * col_stride) = samples[i];
     }
   }
 
@@ -103,18 +109,20 @@ Status RunSampler(Queue queue, const SampleTask& task) {
 
   int64_t done = 0;
   if (loop.IsContiguous(SampleTask::kOutput) && task.first_index % kPerPhilox == 0 &&
-      IsAlignedFor<BlockPacket<T>>(out.data)) {
+      IsAlignedFor<typename Dense::Samples>(out.data)) {
     for (;;) {
       const int64_t number = (task.first_index + done) / kPerPhilox;
       const int64_t before_carry = (int64_t{1} << 32) - static_cast<uint32_t>(number);
-      const int64_t blocks = std::min((loop.size - done) / kPerPhilox, before_carry) / Dense::kPerBlock;
+      const int64_t blocks =
+          std::min((loop.size - done) / kPerPhilox, before_carry) / Dense::kPerBlock;
       if (blocks == 0) break;
-      NDF_CUDA_TRY(Launch(queue, blocks,
-                          Dense{.sampler = sampler,
-                                .stream = task.stream,
-                                .first_low = static_cast<uint32_t>(number),
-                                .high = static_cast<uint32_t>(number >> 32),
-                                .out = reinterpret_cast<BlockPacket<T>*>(out.data + done * sizeof(T))}));
+      NDF_CUDA_TRY(Launch(
+          queue, blocks,
+          Dense{.sampler = sampler,
+                .stream = task.stream,
+                .first_low = static_cast<uint32_t>(number),
+                .high = static_cast<uint32_t>(number >> 32),
+                .out = reinterpret_cast<typename Dense::Samples*>(out.data + done * sizeof(T))}));
       done += blocks * Dense::kPerBlock * kPerPhilox;
     }
     if (done == loop.size) return {};

@@ -20,10 +20,10 @@ NDF_INLINE To BitCast(From from) {
 
 // The unsigned integer of T's size.
 template <class T>
-using WordOf = std::conditional_t<
-    sizeof(T) == 8, uint64_t,
-    std::conditional_t<sizeof(T) == 4, uint32_t,
-                       std::conditional_t<sizeof(T) == 2, uint16_t, uint8_t>>>;
+using WordOf =
+    std::conditional_t<sizeof(T) == 8, uint64_t,
+                       std::conditional_t<sizeof(T) == 4, uint32_t,
+                                          std::conditional_t<sizeof(T) == 2, uint16_t, uint8_t>>>;
 
 NDF_INLINE float Widen(BFloat16 x) { return BitCast<float>(static_cast<uint32_t>(x) << 16); }
 

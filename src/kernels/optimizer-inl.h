@@ -1,9 +1,10 @@
 // Optimizer steps, with PyTorch's formulas. Each is one pass over the weight and its state.
+// They use only correctly rounded operations, so a step gives the same bits on every device.
 
 template <class V>
 NDF_INLINE V WithWeightDecay(V grad, V weight, double decay) {
   // Skipped at 0, where an infinite weight would otherwise turn into NaN.
-  return decay == 0 ? grad : MulAdd(weight, Like(weight, decay), grad);
+  return decay == 0 ? grad : Fma(weight, Like(weight, decay), grad);
 }
 
 struct SgdStep {
@@ -15,7 +16,7 @@ struct SgdStep {
 
   template <class V>
   NDF_INLINE V operator()(V weight, V grad) const {
-    return MulAdd(WithWeightDecay(grad, weight, weight_decay), Like(weight, -lr), weight);
+    return Fma(WithWeightDecay(grad, weight, weight_decay), Like(weight, -lr), weight);
   }
 };
 
@@ -31,9 +32,9 @@ struct SgdMomentumStep {
   template <class V>
   NDF_INLINE std::array<V, 2> operator()(V weight, V grad, V velocity) const {
     grad = WithWeightDecay(grad, weight, weight_decay);
-    velocity = MulAdd(velocity, Like(weight, momentum), grad);
-    const V step = nesterov ? MulAdd(velocity, Like(weight, momentum), grad) : velocity;
-    return {MulAdd(step, Like(weight, -lr), weight), velocity};
+    velocity = Fma(velocity, Like(weight, momentum), grad);
+    const V step = nesterov ? Fma(velocity, Like(weight, momentum), grad) : velocity;
+    return {Fma(step, Like(weight, -lr), weight), velocity};
   }
 };
 

@@ -7,9 +7,9 @@
 // latency. Only the low half of each 64-bit lane matters, on the way in and out.
 template <class W, size_t kGroups>
 NDF_INLINE void Philox(std::array<std::array<W, 4>, kGroups>& groups, const PhiloxKeys& keys) {
-#pragma GCC unroll 10
+  NDF_UNROLL
   for (const auto& key : keys.rounds) {
-#pragma GCC unroll 8
+    NDF_UNROLL
     for (auto& c : groups) {
       const W first = MultiplyLowHalves(c[0], 0xD2511F53);
       const W second = MultiplyLowHalves(c[2], 0xCD9E8D57);

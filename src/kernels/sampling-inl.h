@@ -48,9 +48,9 @@ NDF_INLINE V MinusTwoLog(V u) {
     // ln m = 2 atanh s. One division costs less than the 13 terms that it saves.
     const V s = (m - Like(u, 1)) / (m + Like(u, 1));
     const V squared = s * s;
-    const V p = Horner(squared, -0.29594943186804673, -0.30627772180589485, -0.363671427678338,
-                       -0.444443968419281, -0.5714285748819976, -0.7999999999881077,
-                       -1.3333333333333472);
+    const V p =
+        Horner(squared, -0.29594943186804673, -0.30627772180589485, -0.363671427678338,
+               -0.444443968419281, -0.5714285748819976, -0.7999999999881077, -1.3333333333333472);
     const V of_mantissa = Fma(s, Like(u, -4), s * (squared * p));
     return Fma(SignedToFloat(exponent), Like(u, -1.3862943611198906 * 0x1p-52), of_mantissa);
   }

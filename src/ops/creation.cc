@@ -51,14 +51,16 @@ void RegisterCreationOps(OpRegistry& ops) {
   ops.Add<Full>("array.full", "An array with one value everywhere.")
       .Required("shape", &Full::shape, "The size of each axis.")
       .Required("fill_value", &Full::fill_value, "The value, which an integer dtype must hold.")
-      .Optional("dtype", &Full::dtype,
-                "By default that of `out`, or else bool, int64, float32 or complex64 to suit the value.")
+      .Optional(
+          "dtype", &Full::dtype,
+          "By default that of `out`, or else bool, int64, float32 or complex64 to suit the value.")
       .Optional("device", &Full::device, "By default with `out`, or on the CPU.");
 
-  ops.Add<CopyArray>("array.copy",
-                     "A row-major copy, in any dtype and on any device.\n\n"
-                     "Floats round to nearest. Into an integer type they truncate and saturate, and "
-                     "NaN gives 0. Integers wrap. A complex number gives a real type its real part.")
+  ops.Add<CopyArray>(
+         "array.copy",
+         "A row-major copy, in any dtype and on any device.\n\n"
+         "Floats round to nearest. Into an integer type they truncate and saturate, and "
+         "NaN gives 0. Integers wrap. A complex number gives a real type its real part.")
       .Required("x", &CopyArray::x, "The values. They broadcast to the shape of `out`.")
       .Optional("dtype", &CopyArray::dtype, "By default that of `out`, or else of `x`.")
       .Optional("device", &CopyArray::device, "By default that of `out`, or else of `x`.");

@@ -22,7 +22,8 @@ double Neighbour(T x, bool upward) {
   using Word = WordOf<T>;
   const auto value = Convert<double>(x);
   if (value == 0) return (upward ? 1 : -1) * Convert<double>(BitCast<T>(Word{1}));
-  return Convert<double>(BitCast<T>(static_cast<Word>(BitCast<Word>(x) + ((value > 0) == upward ? 1 : -1))));
+  return Convert<double>(
+      BitCast<T>(static_cast<Word>(BitCast<Word>(x) + ((value > 0) == upward ? 1 : -1))));
 }
 
 struct Interval {
@@ -65,8 +66,8 @@ Sampler UniformSampler(double low, double high, DType dtype) {
   const double end = RoundParameter(high, dtype, "high");
   if (low == high) {
     // A width of -0 is the one that leaves even the sign of a zero as it is.
-    return Sampler(
-        scalar::Uniform{.low = start, .width = -0.0, .factor = 1, .least = start, .greatest = start});
+    return Sampler(scalar::Uniform{
+        .low = start, .width = -0.0, .factor = 1, .least = start, .greatest = start});
   }
   const Interval values = ValuesIn(low, high, dtype);
   if (values.least > values.greatest) {

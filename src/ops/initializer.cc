@@ -11,7 +11,8 @@
 namespace ndforge {
 
 void ApplyFiller(const Filler& filler, const Array& weight, Generator* generator) {
-  if (const auto* sampler = std::get_if<Sampler>(&filler)) return Sample(*sampler, weight, generator);
+  if (const auto* sampler = std::get_if<Sampler>(&filler))
+    return Sample(*sampler, weight, generator);
   if (const auto* value = std::get_if<Element>(&filler)) return Fill(weight, *value);
   Copy(weight, std::get<Array>(filler));
 }
@@ -139,10 +140,11 @@ void RegisterInitializerOps(OpRegistry& ops) {
       .With(LocAndScale)
       .With(AsInitializer);
 
-  ops.Add<Xavier>("init.xavier",
-                  "Fills a weight with noise scaled to its fan-in and fan-out.\n\n"
-                  "The scale is `sqrt(magnitude / factor)`. For shape `(out, in, ...)`, the fans are "
-                  "`in` and `out` times the product of the other sizes.")
+  ops.Add<Xavier>(
+         "init.xavier",
+         "Fills a weight with noise scaled to its fan-in and fan-out.\n\n"
+         "The scale is `sqrt(magnitude / factor)`. For shape `(out, in, ...)`, the fans are "
+         "`in` and `out` times the product of the other sizes.")
       .Choice("rnd_type", &Xavier::rnd_type, {"uniform", "gaussian"},
               "Uniform on `[-scale, scale)`, or normal with mean 0 and standard deviation `scale`.")
       .Choice("factor_type", &Xavier::factor_type, {"avg", "in", "out"},
@@ -151,15 +153,17 @@ void RegisterInitializerOps(OpRegistry& ops) {
                 kNonNegative)
       .With(AsInitializer);
 
-  ops.Add<Bilinear>("init.bilinear",
-                    "Fills a transposed convolution's weight so that it upsamples linearly.\n\n"
-                    "Along each axis after the first two, of width `w`, the kernel is "
-                    "`1 - abs(x - (w - 1) / 2) / ceil(w / 2)`. That is MXNet's kernel at widths 4, 5, "
-                    "8, 16 and so on. At 2, 3, 6 and 7 it is symmetric, where MXNet's is not.")
+  ops.Add<Bilinear>(
+         "init.bilinear",
+         "Fills a transposed convolution's weight so that it upsamples linearly.\n\n"
+         "Along each axis after the first two, of width `w`, the kernel is "
+         "`1 - abs(x - (w - 1) / 2) / ceil(w / 2)`. That is MXNet's kernel at widths 4, 5, "
+         "8, 16 and so on. At 2, 3, 6 and 7 it is symmetric, where MXNet's is not.")
       .With(AsInitializer);
 
-  ops.Add<LocBias>("init.loc_bias",
-                   "Fills a spatial transformer's last bias with the identity, `[1, 0, 0, 0, 1, 0]`.")
+  ops.Add<LocBias>(
+         "init.loc_bias",
+         "Fills a spatial transformer's last bias with the identity, `[1, 0, 0, 0, 1, 0]`.")
       .With(AsInitializer);
 }
 

@@ -3,8 +3,8 @@
 namespace ndforge {
 namespace {
 
-// Built at load, so that fork() cannot catch it half made. Never destroyed, so that other threads can
-// go on using it while the process exits.
+// Built at load, so that fork() cannot catch it half made. Never destroyed, so that other threads
+// can go on using it while the process exits.
 const OpRegistry* const kOps = new OpRegistry({
     RegisterCreationOps,
     RegisterInitializerOps,

@@ -32,12 +32,14 @@ struct NewArray : Call {
 template <class T>
 void DTypeAndDevice(OpBuilder<T>& op) {
   op.Optional("dtype", &T::dtype, "The result's dtype. By default that of `out`, or else float32.")
-      .Optional("device", &T::device, "Where the result lives. By default with `out`, or on the CPU.");
+      .Optional("device", &T::device,
+                "Where the result lives. By default with `out`, or on the CPU.");
 }
 
 template <class T>
 void ShapeDTypeAndDevice(OpBuilder<T>& op) {
-  op.Optional("shape", &T::shape, "The result's shape. By default that of `out`.").With(DTypeAndDevice);
+  op.Optional("shape", &T::shape, "The result's shape. By default that of `out`.")
+      .With(DTypeAndDevice);
 }
 
 }  // namespace ndforge

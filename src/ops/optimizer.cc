@@ -21,7 +21,8 @@ struct SgdState : Call {
   void Run(Output& out) const override {
     RequireDType(weight->dtype(), kFloatTypes, "weight");
     if (momentum == 0) return;
-    Fill(out.Prepare(weight->shape(), weight->dtype(), weight->device()), Scalar().As(weight->dtype()));
+    Fill(out.Prepare(weight->shape(), weight->dtype(), weight->device()),
+         Scalar().As(weight->dtype()));
   }
 };
 
@@ -54,16 +55,18 @@ struct Sgd : Call {
 }  // namespace
 
 void RegisterOptimizerOps(OpRegistry& ops) {
-  ops.Add<SgdState>("optim.sgd_state",
-                    "The state that SGD keeps for a weight: zeros like it, or nothing at momentum 0.")
+  ops.Add<SgdState>(
+         "optim.sgd_state",
+         "The state that SGD keeps for a weight: zeros like it, or nothing at momentum 0.")
       .Required("weight", &SgdState::weight, "Gives the shape, dtype and device.")
       .Optional("momentum", &SgdState::momentum, "The momentum that steps will use.", kNonNegative)
       .Result(NDF_RESULT_OPTIONAL);
 
-  ops.Add<Sgd>("optim.sgd",
-               "Takes one step of stochastic gradient descent, in place, with PyTorch's formula.\n\n"
-               "`g = grad + weight_decay * weight`, then `state = momentum * state + g`, then "
-               "`weight -= lr * state`. With `nesterov`, the step is `lr * (g + momentum * state)`.")
+  ops.Add<Sgd>(
+         "optim.sgd",
+         "Takes one step of stochastic gradient descent, in place, with PyTorch's formula.\n\n"
+         "`g = grad + weight_decay * weight`, then `state = momentum * state + g`, then "
+         "`weight -= lr * state`. With `nesterov`, the step is `lr * (g + momentum * state)`.")
       .Required("weight", &Sgd::weight, "The parameter to update.")
       .InPlace()
       .Required("grad", &Sgd::grad, "Its gradient, of the same shape, dtype and device.")

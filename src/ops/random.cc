@@ -12,18 +12,20 @@ void RandomOp::Run(Output& out) const {
 }
 
 void RegisterRandomOps(OpRegistry& ops) {
-  ops.Add<RandomNormal>("random.normal",
-                        "Samples from a normal distribution.\n\n"
-                        "No sample is further than 6.66 standard deviations from the mean (8.57 for "
-                        "float64).")
+  ops.Add<RandomNormal>(
+         "random.normal",
+         "Samples from a normal distribution.\n\n"
+         "No sample is further than 6.66 standard deviations from the mean (8.57 for "
+         "float64).")
       .With(LocAndScale)
       .With(ShapeDTypeAndDevice)
       .With(FromGenerator);
 
-  ops.Add<RandomUniform>("random.uniform",
-                         "Samples uniformly from `[low, high)`.\n\n"
-                         "Rounding never gives `high`, in any dtype. If the bounds are equal, every "
-                         "sample is `low`.")
+  ops.Add<RandomUniform>(
+         "random.uniform",
+         "Samples uniformly from `[low, high)`.\n\n"
+         "Rounding never gives `high`, in any dtype. If the bounds are equal, every "
+         "sample is `low`.")
       .With(LowAndHigh)
       .With(ShapeDTypeAndDevice)
       .With(FromGenerator);

@@ -47,7 +47,8 @@ void LowAndHigh(OpBuilder<T>& op) {
 
 template <class T>
 void FromGenerator(OpBuilder<T>& op) {
-  op.Optional("generator", &T::generator, "The source of randomness. By default the process's own.");
+  op.Optional("generator", &T::generator,
+              "The source of randomness. By default the process's own.");
 }
 
 }  // namespace ndforge

@@ -52,13 +52,15 @@ void RegisterShapeOps(OpRegistry& ops) {
 
   ops.Add<Permute>("array.permute_dims", "A view with the axes in another order.")
       .Required("x", &Permute::x, "The array to view.")
-      .Optional("axes", &Permute::axes, "The source of each new axis. By default, the reverse order.")
+      .Optional("axes", &Permute::axes,
+                "The source of each new axis. By default, the reverse order.")
       .Result(NDF_RESULT_NEW);
 
   ops.Add<Reshape>("array.reshape",
                    "The same elements in another shape: a view if the strides allow, else a copy.")
       .Required("x", &Reshape::x, "The array to reshape.")
-      .Required("shape", &Reshape::shape, "The new shape. One size may be -1, for whatever is left.")
+      .Required("shape", &Reshape::shape,
+                "The new shape. One size may be -1, for whatever is left.")
       .Result(NDF_RESULT_NEW);
 }
 

@@ -10,9 +10,9 @@ namespace ndforge {
 namespace {
 
 [[noreturn]] void RefuseKind(const NDFValue& value, const Arg& arg, std::string_view wanted) {
-  constexpr std::array kKinds = {
-      "missing",  "a bool",             "an integer", "an integer", "a float",  "a complex number",
-      "a string", "a list of integers", "a dtype",    "a device",   "an array", "a generator"};
+  constexpr std::array kKinds = {"missing", "a bool",           "an integer", "an integer",
+                                 "a float", "a complex number", "a string",   "a list of integers",
+                                 "a dtype", "a device",         "an array",   "a generator"};
   if (value.kind < 0 || value.kind >= std::ssize(kKinds)) {
     Refuse("{} has the unknown value kind {}", arg.info.name, value.kind);
   }

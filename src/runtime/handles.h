@@ -1,5 +1,5 @@
-// The objects behind the C ABI's handles. Each starts with a tag, so that a handle of the wrong kind
-// is an error rather than a crash.
+// The objects behind the C ABI's handles. Each starts with a tag, so that a handle of the wrong
+// kind is an error rather than a crash.
 #pragma once
 
 #include <cstdint>

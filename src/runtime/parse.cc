@@ -73,7 +73,8 @@ Parsed ParseComplex(std::string_view text) {
   text.remove_suffix(1);
   double real = 0;
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the end bounds the read.
-  const size_t split = std::from_chars(text.data(), text.data() + text.size(), real).ptr - text.data();
+  const size_t split =
+      std::from_chars(text.data(), text.data() + text.size(), real).ptr - text.data();
   const bool has_real = split < text.size() && (text[split] == '+' || text[split] == '-');
   const auto imag = ParseSigned<double>(text.substr(has_real ? split : 0));
   if (!imag) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -57,8 +58,10 @@ bool NeedsScientific(const std::vector<double>& values) {
     greatest = std::max(greatest, std::abs(value));
   }
   // Past these, a plain number would show more digits than the type has.
-  const double too_large = sizeof(T) == 2 ? 1e3 : (sizeof(T) == 4 ? 1e6 : 1e8);
-  return greatest >= too_large || least < Convert<double>(Convert<T>(1e-4)) || greatest / least > 1e3;
+  constexpr std::array kTooLarge = {1e3, 1e6, 1e8};  // For 16, 32 and 64 bits.
+  const double too_large = kTooLarge[sizeof(T) / 4];
+  return greatest >= too_large || least < Convert<double>(Convert<T>(1e-4)) ||
+         greatest / least > 1e3;
 }
 
 template <class T>
@@ -77,14 +80,15 @@ Texts PrintFloats(const std::vector<double>& values, bool with_plus) {
   for (size_t i = 0; i < values.size(); ++i) {
     const double value = values[i];
     if (!std::isfinite(value)) {
-      const char* sign = value < 0 ? "-" : (with_plus ? "+" : "");
-      texts.push_back(fmt::format("{}{}", sign, std::isnan(value) ? "nan" : "inf"));
+      const double shown = std::isnan(value) ? std::abs(value) : value;  // NumPy has no "-nan".
+      texts.push_back(with_plus ? fmt::format("{:+}", shown) : fmt::format("{}", shown));
     } else if (is_scientific) {
       // Every mantissa has the same number of true digits.
       std::string text = with_plus ? fmt::format("{:+#.{}e}", value, decimals)
                                    : fmt::format("{:#.{}e}", value, decimals);
       const size_t sign = text.find('e') + 1;
-      texts.push_back(text.insert(sign + 1, exponent_size - std::min(exponent_size, text.size() - sign), '0'));
+      texts.push_back(
+          text.insert(sign + 1, exponent_size - std::min(exponent_size, text.size() - sign), '0'));
     } else {
       texts.push_back(fmt::format("{}.{:<{}}", numbers[i].whole, numbers[i].fraction, decimals));
     }

@@ -27,13 +27,15 @@ class OpBuilder {
   }
 
   template <class Member, class Owner>
-  OpBuilder& Required(const char* name, Member Owner::* member, const char* doc, Bounds bounds = {}) {
+  OpBuilder& Required(const char* name, Member Owner::* member, const char* doc,
+                      Bounds bounds = {}) {
     Add(name, member, doc).bounds = bounds;
     return *this;
   }
 
   template <class Member, class Owner>
-  OpBuilder& Optional(const char* name, Member Owner::* member, const char* doc, Bounds bounds = {}) {
+  OpBuilder& Optional(const char* name, Member Owner::* member, const char* doc,
+                      Bounds bounds = {}) {
     Arg& arg = Add(name, member, doc);
     arg.bounds = bounds;
     return WithDefault(arg, member);
@@ -41,8 +43,8 @@ class OpBuilder {
 
   // `choices` names the enum's values, in order.
   template <class Enum, class Owner>
-  OpBuilder& Choice(const char* name, Enum Owner::* member, std::initializer_list<const char*> choices,
-                    const char* doc) {
+  OpBuilder& Choice(const char* name, Enum Owner::* member,
+                    std::initializer_list<const char*> choices, const char* doc) {
     Arg& arg = Add(name, member, doc);
     arg.choices = choices;
     arg.info.choices = arg.choices.data();
