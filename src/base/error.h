@@ -31,12 +31,12 @@ class Error : public std::exception {
 template <class... Args>
 [[noreturn, gnu::cold]] void Fail(NDFErrorKind kind, fmt::format_string<Args...> format,
                                   Args&&... args) {
-  Throw(kind, format, fmt::make_format_args(args...));
+  Throw(kind, format.get(), fmt::make_format_args(args...));
 }
 
 template <class... Args>
 [[noreturn, gnu::cold]] void Refuse(fmt::format_string<Args...> format, Args&&... args) {
-  Throw(NDF_INVALID_ARGUMENT, format, fmt::make_format_args(args...));
+  Throw(NDF_INVALID_ARGUMENT, format.get(), fmt::make_format_args(args...));
 }
 
 // Runs `body`, and puts `context` in front of the message of any Error that it throws.

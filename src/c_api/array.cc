@@ -37,7 +37,7 @@ int CreateView(NDArrayHandle array, NDArrayHandle* out, const MakeView& make) {
 
 Array HostTwin(const Array& array, const void* data, size_t size) {
   if (std::cmp_not_equal(size, array.size())) {
-    Refuse("size counts elements, and is {}, but shape {} has {}", size, array.shape(),
+    Refuse("the data's size is {} elements, but shape {} has {}", size, array.shape(),
            array.size());
   }
   if (data == nullptr && size > 0) Refuse("data is NULL");

@@ -14,7 +14,9 @@ int NDFGetOp(const char* name, NDFOpHandle* out) {
   return Guard([&] {
     NDFOpHandle& result = ClearOutput(out);
     result = NativeOps().Find(TextOf(name, "name"));
-    if (result == nullptr) Fail(NDF_NOT_FOUND, "there is no op named {}", Quote(name));
+    if (result == nullptr)
+      Fail(NDF_NOT_FOUND, "there is no op named {}; names have the form \"random.normal\"",
+           Quote(name));
   });
 }
 

@@ -34,7 +34,8 @@ Cuda LoadCuda() {
   auto* entry = reinterpret_cast<BackendEntry>(os::LoadSymbol(path, kBackendEntryName, reason));
   if (entry == nullptr) {
     cuda.problem = fmt::format(
-        "the CUDA backend did not load ({}); build it with `./dev build --cuda`, or set "
+        "the CUDA backend did not load ({}); on a machine with an NVIDIA GPU, build it with `./dev "
+        "build --cuda`, or set "
         "NDFORGE_CUDA_LIBRARY to its path",
         reason);
   } else if (cuda.backend = entry(); std::string_view(cuda.backend->version) != kBackendVersion) {

@@ -43,10 +43,12 @@ struct Sgd : Call {
       if (nesterov) Refuse("nesterov needs a momentum above 0");
       return Map(scalar::SgdStep{lr, weight_decay}, weight->dtype(), {weight}, {weight, grad});
     }
-    if (state == nullptr) Refuse("momentum {} needs the state from optim.sgd_state", momentum);
+    if (state == nullptr)
+      Refuse("momentum {} needs a state; create one for each weight first", momentum);
     RequireWritable(*state, "state");
     RequireLikeWeight(*state, "state", *weight);
     if (state->MayOverlap(*weight)) Refuse("state must not share memory with weight");
+    if (state->MayOverlap(*grad)) Refuse("state must not share memory with grad");
     Map(scalar::SgdMomentumStep{lr, weight_decay, momentum, nesterov}, weight->dtype(),
         {weight, state}, {weight, grad, state});
   }

@@ -1,6 +1,7 @@
 #include "runtime/arg.h"
 
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "base/error.h"
@@ -48,7 +49,8 @@ void ArgType<double>::Read(const NDFValue& value, const Arg& arg, double& out) {
   }
   const bool is_inside = out >= arg.bounds.least && out <= arg.bounds.greatest;
   if (!is_inside && arg.bounds.description != nullptr) {
-    Refuse("{} must be {}, but is {}", arg.info.name, arg.bounds.description, out);
+    Refuse("{} must be {}, but is {}", arg.info.name, arg.bounds.description,
+           std::isnan(out) ? std::abs(out) : out);
   }
 }
 

@@ -139,6 +139,16 @@ TEST_P(SgdTest, AGradientThatOverlapsTheWeightIsReadFirst) {
   EXPECT_THAT(weight, HasValues({0, -1, 1, 0}));
 }
 
+TEST_P(SgdTest, AGradientThatIsAlsoTheStateIsRefused) {
+  const Array weight = Fill("init.ones", {4}, NDF_FLOAT32);
+  const Array grad = Fill("init.ones", {4}, NDF_FLOAT32);
+
+  EXPECT_THAT(TryInvoke("optim.sgd",
+                        {{"weight", weight}, {"grad", grad}, {"state", grad}, {"momentum", 0.9}}),
+              FailsWith(NDF_INVALID_ARGUMENT, "state must not share memory with grad"));
+  EXPECT_THAT(ToVector<float>(weight), Each(1.0F));
+}
+
 TEST_P(SgdTest, RoundingIsTheSameOnEveryBackend) {
   const auto step = [](NDFDType dtype, NDFDevice where) {
     const Arguments like = {
