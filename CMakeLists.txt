@@ -3,6 +3,7 @@ file(STRINGS VERSION version LIMIT_COUNT 1)
 project(ndforge VERSION ${version} LANGUAGES C CXX)
 
 option(NDFORGE_CUDA "Build libndforge_cuda.so" OFF)
+option(NDFORGE_PYTHON "Build the Python package" OFF)
 option(NDFORGE_DEVELOPER "Build the bindings, tests, examples and benchmarks" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -33,9 +34,12 @@ endif()
 
 add_subdirectory(src)
 
+if(NDFORGE_DEVELOPER OR NDFORGE_PYTHON)
+  add_subdirectory(bindings)
+endif()
+
 if(NDFORGE_DEVELOPER)
   enable_testing()
-  add_subdirectory(bindings)
   add_subdirectory(tests)
   add_subdirectory(examples/c)
   find_library(NDFORGE_MKL_RUNTIME mkl_rt)

@@ -12,11 +12,16 @@ dependencies:
   - nlohmann_json=3
   - dotnet-sdk=10
   - python=3.12
+  - swig>=4.4
   # Tests. cuRAND's headers compile for the host, as an outside source of Philox words.
   - gtest
   - gmock
   - openssl
+  - pytest
+  - numpy>=2
   - cuda-version=13.2
   - cuda-cudart-dev
   - cuda-crt
   - libcurand-dev
+  - scikit-build-core
+  - pip

@@ -1,8 +1,10 @@
-# The libraries that we time ourselves against.
+# The libraries and languages that we exchange arrays with and time ourselves against.
 channels:
   - conda-forge
 dependencies:
   - benchmark
   - mkl-devel
-  - numpy>=2
   - pytorch-cpu>=2.10
+  - jax>=0.10
+  - ml_dtypes
+  - rust

@@ -121,6 +121,14 @@ NDF_API int NDFGetNumThreads(int* out);
 NDF_API int NDFSetSimdLevel(const char* cap);
 NDF_API int NDFGetSimdLevel(const char** out);
 
+/**
+ * Sets the process's hook, or removes it with NULL. A call runs it, on the calling thread and
+ * perhaps more than once, before any work or wait of more than a few microseconds. An interpreter
+ * can release its lock there, and so not pay for that on short calls. The hook must not call
+ * ndforge.
+ */
+NDF_API int NDFSetLongCallHook(void (*hook)(void));
+
 typedef struct {
   int64_t live_arrays;  /**< Array handles that have not been freed. */
   int64_t cached_bytes; /**< Freed host memory that is kept for reuse. */

@@ -1,3 +1,4 @@
+#include "base/long_call.h"
 #include "c_api/guard.h"
 #include "core/devices.h"
 #include "cpu/buffer_cache.h"
@@ -37,6 +38,11 @@ int NDFGetSimdLevel(const char** out) {
     cpu::LoadSettings();
     Deref(out, "out") = cpu::SimdLevelName();
   });
+}
+
+int NDFSetLongCallHook(void (*hook)()) {
+  long_call_hook = hook;
+  return 0;
 }
 
 int NDFGetMemoryStats(NDFMemoryStats* out) {

@@ -61,6 +61,18 @@ Array Array::View(const Dims& shape, const Dims& strides, int64_t offset) const 
   return view;
 }
 
+Array Array::Reinterpret(DType dtype) const {
+  if (ItemSize(dtype) != ItemSize(dtype_)) {
+    Fail(NDF_INVALID_TYPE, "{} and {} differ in size", dtype_, dtype);
+  }
+  if (reinterpret_cast<uintptr_t>(data_) % ItemSize(RealType(dtype)) != 0) {
+    Refuse("the data is not aligned for {}; copy it first", dtype);
+  }
+  Array view = *this;
+  view.dtype_ = dtype;
+  return view;
+}
+
 void Array::SetLayout(const Dims& shape, const Dims& strides) {
   size_ = CountElements(shape, ItemSize(dtype_));
   shape_ = shape;

@@ -37,6 +37,9 @@ class Array {
   // Another view of the same memory, starting `offset` elements from this one's first.
   Array View(const Dims& shape, const Dims& strides, int64_t offset = 0) const;
 
+  // The same view with another dtype of the same size.
+  Array Reinterpret(DType dtype) const;
+
   bool is_none() const { return storage_.get() == nullptr; }
   Storage& storage() const { return *storage_.get(); }
   std::byte* data() const { return data_; }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/long_call.h"
 #include "base/os.h"
 #include "cpu/kernels.h"
 #include "cpu/settings.h"
@@ -92,7 +93,10 @@ bool UsesOtherStreams() noexcept { return uses_other_streams; }
 
 void FailWith(Status status, Device device) { Fail(status.kind, "{}: {}", device, status.message); }
 
-void Synchronize(Device device) { Check(BackendFor(device).synchronize(device.id), device); }
+void Synchronize(Device device) {
+  if (!device.is_cpu()) AnnounceLongCall();
+  Check(BackendFor(device).synchronize(device.id), device);
+}
 
 void SynchronizeUsedDevices() {
   for (int id = 0; id < kMaxGpus; ++id) {

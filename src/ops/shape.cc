@@ -39,9 +39,21 @@ struct Reshape : Call {
   }
 };
 
+struct Bitcast : Call {
+  const Array* x = nullptr;
+  DType dtype{};
+
+  void Run(Output& out) const override { out.Set(x->Reinterpret(dtype)); }
+};
+
 }  // namespace
 
 void RegisterShapeOps(OpRegistry& ops) {
+  ops.Add<Bitcast>("array.bitcast", "A view of the same bits as another dtype.")
+      .Required("x", &Bitcast::x, "The array to view.")
+      .Required("dtype", &Bitcast::dtype, "A dtype of the same size.")
+      .Result(NDF_RESULT_NEW);
+
   ops.Add<SliceArray>("array.slice", "A view of part of one axis, by Python's rules for slices.")
       .Required("x", &SliceArray::x, "The array to view.")
       .Optional("axis", &SliceArray::axis, "The axis to slice.")

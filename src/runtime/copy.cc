@@ -1,5 +1,6 @@
 #include "runtime/copy.h"
 
+#include "base/long_call.h"
 #include "core/devices.h"
 #include "runtime/loop_builder.h"
 
@@ -23,6 +24,7 @@ void CopyAcrossDevices(const Array& to, const Array& from) {
       to.is_contiguous() && to.dtype() == from.dtype() && to.size() == from.size();
   const Array received = arrives_in_place ? to : Array(from.shape(), from.dtype(), to.device());
 
+  AnnounceLongCall();
   const Device mover = to.device().is_cpu() ? from.device() : to.device();
   if (mover != from.device()) Synchronize(from.device());
   Check(BackendFor(mover).transfer(QueueFor(mover), received.data(), sent.data(), sent.bytes()),

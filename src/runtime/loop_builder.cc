@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <span>
 
+#include "base/long_call.h"
+
 namespace ndforge {
 
 Operand& LoopBuilder::Next(std::byte* data, DType dtype, bool is_immediate) {
@@ -33,6 +35,7 @@ void LoopBuilder::AddCounter(const Dims& strides) {
 }
 
 void LoopBuilder::Finish() {
+  AnnounceWork(loop_.size);
   const std::span operands(loop_.operands.data(), loop_.num_operands);
   auto& shape = loop_.shape;
 

@@ -20,7 +20,7 @@ class LoopBuilder {
   // An operand with no memory, whose offsets are counted with these strides.
   void AddCounter(const Dims& strides);
 
-  // Sorts and merges the axes.
+  // Sorts and merges the axes, and announces the loop if it is long.
   void Finish();
 
  private:

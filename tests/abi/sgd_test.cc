@@ -145,7 +145,7 @@ TEST_P(SgdTest, AGradientThatIsAlsoTheStateIsRefused) {
 
   EXPECT_THAT(TryInvoke("optim.sgd",
                         {{"weight", weight}, {"grad", grad}, {"state", grad}, {"momentum", 0.9}}),
-              FailsWith(NDF_INVALID_ARGUMENT, "state must not share memory with grad"));
+              FailsWith(NDF_INVALID_ARGUMENT, {"state must not share memory with grad"}));
   EXPECT_THAT(ToVector<float>(weight), Each(1.0F));
 }
 

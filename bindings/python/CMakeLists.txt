@@ -1,0 +1,41 @@
+# Assembles the package in build/python: the modules here, the generated ones and the extension.
+set(package ${PROJECT_BINARY_DIR}/python/ndforge)
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ndforge ndforge/*.py*
+  ndforge/py.typed)
+foreach(module ${modules})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ndforge/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+ndforge_generate(python ${package} _ops.py)
+
+find_package(SWIG 4.4 REQUIRED)
+set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/core_wrap.cc)
+add_custom_command(OUTPUT ${wrapper}
+  COMMAND ${SWIG_EXECUTABLE} -c++ -std=c++20 -python -builtin -O -interface _core -Werror
+    -I${PROJECT_SOURCE_DIR}/include -o ${wrapper} ${CMAKE_CURRENT_SOURCE_DIR}/native/core.i
+  DEPENDS native/core.i ${PROJECT_SOURCE_DIR}/include/ndforge.hpp)
+set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS -w)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
+Python_add_library(_core MODULE WITH_SOABI ${sources} ${wrapper})
+target_include_directories(_core PRIVATE native)
+# A type table of our own keeps other SWIG modules in the process from sharing types with this one.
+target_compile_definitions(_core PRIVATE SWIG_TYPE_TABLE=ndforge)
+target_link_libraries(_core PRIVATE ndforge dlpack::dlpack)
+# libgcc stays shared: it must be the unwinder that glibc uses to end a thread.
+target_link_options(_core PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL,--gc-sections)
+set_target_properties(_core PROPERTIES
+  CXX_VISIBILITY_PRESET hidden
+  INSTALL_RPATH $ORIGIN
+  LIBRARY_OUTPUT_DIRECTORY ${package})
+add_dependencies(python_binding _core)
+
+if(SKBUILD)
+  install(TARGETS _core ndforge LIBRARY DESTINATION ndforge)
+  if(NDFORGE_CUDA)
+    install(TARGETS ndforge_cuda LIBRARY DESTINATION ndforge)
+  endif()
+  # scikit-build-core adds the modules here by itself.
+  install(DIRECTORY ${package}/ DESTINATION ndforge FILES_MATCHING
+    REGEX "/(_ops|random|init|optim)\\.pyi?$")
+endif()

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "borrowed.h"
+#include "object.h"
+
+namespace ndf::python {
+
+inline constexpr int kMaxArgs = 24;
+
+// Turns Python objects into an op's tagged values, and keeps what those point to.
+class Arguments {
+ public:
+  // One object for each of the op's arguments. Null keeps the default.
+  Arguments(const NDFOpInfo& op, PyObject* const* objects);
+
+  Values values() const { return {values_.data(), static_cast<size_t>(op_.num_args)}; }
+
+  // Ours, or another library's.
+  NDArrayHandle ArrayOf(PyObject* object, const char* name, bool is_written);
+
+  void ReportWrites() { tensors_.ReportWrites(); }
+
+ private:
+  Value Convert(PyObject* object, const NDFArgInfo& arg);
+  Value IntegersOf(PyObject* object, const NDFArgInfo& arg);
+  Value DeviceOf(PyObject* object, const NDFArgInfo& arg);
+  int64_t IntegerOf(PyObject* object, const NDFArgInfo& arg, const char* wanted) const;
+  [[noreturn]] void RefuseType(PyObject* object, const char* name, const char* wanted) const;
+
+  const NDFOpInfo& op_;
+  std::array<NDFValue, kMaxArgs> values_;
+  std::array<int64_t, 6 * NDF_MAX_NDIM> integers_;
+  size_t num_integers_ = 0;
+  std::vector<Object> temporaries_;
+  BorrowedTensors tensors_;
+};
+
+}  // namespace ndf::python

@@ -1,0 +1,195 @@
+#include "capsule.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "borrowed.h"
+#include "gil.h"
+
+namespace ndf::python {
+namespace {
+
+template <class Managed>
+constexpr bool kIsVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
+template <class Managed>
+constexpr const char* kFresh = kIsVersioned<Managed> ? "dltensor_versioned" : "dltensor";
+template <class Managed>
+constexpr const char* kUsed = kIsVersioned<Managed> ? "used_dltensor_versioned" : "used_dltensor";
+
+// The protocol's numbers for CUDA streams. Others are addresses.
+constexpr intptr_t kNoOrdering = -1;
+constexpr intptr_t kLegacyStream = 1;
+
+// Where the protocol is concerned, what we cannot do is a BufferError.
+template <class Body>
+auto AsBufferError(const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    if (error.kind() != NDF_UNSUPPORTED) throw;
+    Raise(PyExc_BufferError, "%s", error.what());
+  }
+}
+
+std::array<int, 2> PairOf(PyObject* tuple, const char* what) {
+  std::array<int, 2> pair{};
+  if (PyTuple_Check(tuple) == 0 || PyArg_ParseTuple(tuple, "ii", pair.data(), &pair[1]) == 0) {
+    Raise(PyExc_TypeError, "%s must be a tuple of two integers, not %R", what, tuple);
+  }
+  return pair;
+}
+
+template <class Managed>
+Object ToCapsule(Managed* tensor) {
+  PyObject* capsule = PyCapsule_New(tensor, kFresh<Managed>, [](PyObject* self) {
+    if (PyCapsule_IsValid(self, kFresh<Managed>) == 0) return;  // A consumer owns it now.
+    auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(self, kFresh<Managed>));
+    unused->deleter(unused);
+  });
+  if (capsule == nullptr) tensor->deleter(tensor);
+  return Object(capsule);
+}
+
+// Null unless the capsule holds an unconsumed tensor of this kind.
+template <class Managed>
+Managed* Consume(PyObject* capsule) {
+  if (PyCapsule_IsValid(capsule, kFresh<Managed>) == 0) return nullptr;
+  auto* tensor = static_cast<Managed*>(PyCapsule_GetPointer(capsule, kFresh<Managed>));
+  PyCapsule_SetName(capsule, kUsed<Managed>);
+  return tensor;
+}
+
+void OrderConsumer(NDFDevice device, PyObject* stream) {
+  if (device.type == NDF_CPU) {
+    if (stream != Py_None)
+      Raise(PyExc_ValueError, "stream must be None on the CPU, not %R", stream);
+    return;
+  }
+  if (stream != Py_None && PyLong_Check(stream) == 0) {
+    Raise(PyExc_TypeError, "stream must be an integer or None, not %s", TypeName(stream));
+  }
+  const intptr_t number = stream == Py_None ? kLegacyStream : PyLong_AsSsize_t(stream);
+  if (PyErr_Occurred() != nullptr) throw PythonError();
+  if (number == kNoOrdering) return;
+  if (number <= 0) {
+    Raise(PyExc_ValueError, "stream %R is not allowed; CUDA's default streams are 1 and 2", stream);
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA's own handles for those two are 1 and 2.
+  Check(NDFStreamWait(device.id, reinterpret_cast<void*>(number)));
+}
+
+bool HasNegativeStrides(const NDFArrayInfo& info) {
+  return std::any_of(info.strides, info.strides + info.ndim,
+                     [](int64_t stride) { return stride < 0; });
+}
+
+Object RequestCapsule(PyObject* producer) {
+  static PyObject* const kDevice = Name("__dlpack_device__");
+  static PyObject* const kMethod = Name("__dlpack__");
+  static PyObject* const kVersion =
+      Py_BuildValue("(ii)", DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION);
+  static PyObject* const kKeywords = Py_BuildValue("(NN)", Name("stream"), Name("max_version"));
+  static PyObject* const kOldKeywords = Py_BuildValue("(N)", Name("stream"));
+
+  const auto [type, id] =
+      PairOf(Object(PyObject_CallMethodNoArgs(producer, kDevice)).get(), "__dlpack_device__()");
+  Object stream = Object::Retain(Py_None);
+  if (type == kDLCUDA || type == kDLCUDAManaged) {
+    void* ours = Get<void*>(NDFGetStream, id);
+    stream = Object(ours == nullptr ? PyLong_FromLong(kLegacyStream) : PyLong_FromVoidPtr(ours));
+  }
+  const std::array arguments = {producer, stream.get(), kVersion};
+  PyObject* capsule = PyObject_VectorcallMethod(kMethod, arguments.data(), 1, kKeywords);
+  if (capsule == nullptr && PyErr_ExceptionMatches(PyExc_TypeError) != 0) {
+    PyErr_Clear();  // This is how the protocol finds a producer from before max_version.
+    capsule = PyObject_VectorcallMethod(kMethod, arguments.data(), 1, kOldKeywords);
+  }
+  return Object(capsule);
+}
+
+// NumPy does not export the bfloat16 that ml_dtypes adds to it.
+bool IsNumPyBFloat16(PyObject* object) {
+  static PyObject* const kDType = Name("dtype");
+  if (std::strcmp(TypeName(object), "numpy.ndarray") != 0) return false;
+  return std::strstr(TypeName(Object(PyObject_GetAttr(object, kDType)).get()), "bfloat16") !=
+         nullptr;
+}
+
+Array FromCapsule(PyObject* capsule, bool is_unversioned_writable) {
+  DLManagedTensorVersioned* safe = nullptr;
+  if (auto* versioned = Consume<DLManagedTensorVersioned>(capsule)) {
+    safe = WithSafeDeleter(versioned);
+  } else if (auto* unversioned = Consume<DLManagedTensor>(capsule)) {
+    safe = WithSafeDeleter(unversioned, !is_unversioned_writable);
+  } else if (PyCapsule_IsValid(capsule, kUsed<DLManagedTensorVersioned>) != 0 ||
+             PyCapsule_IsValid(capsule, kUsed<DLManagedTensor>) != 0) {
+    Raise(PyExc_ValueError, "this DLPack capsule has been consumed already; each works only once");
+  } else {
+    Raise(PyExc_TypeError, "expected a DLPack capsule, but got %R", capsule);
+  }
+  return AsBufferError([&] { return Array::FromDLPack(safe); });
+}
+
+}  // namespace
+
+Object ExportCapsule(const Array& array, PyObject* stream, PyObject* max_version,
+                     PyObject* dl_device, PyObject* copy) {
+  const NDFArrayInfo info = array.info();
+  const bool is_versioned = max_version != Py_None && PairOf(max_version, "max_version")[0] >= 1;
+  NDFDevice target = info.device;
+  if (dl_device != Py_None) {
+    const auto [type, id] = PairOf(dl_device, "dl_device");
+    if (type != kDLCPU && type != kDLCUDA) {
+      Raise(PyExc_BufferError, "cannot export to DLPack device type %d; use the CPU or CUDA", type);
+    }
+    target = {.type = type, .id = type == kDLCPU ? 0 : id};
+  }
+  const bool wants_copy = copy != Py_None && CheckPython(PyObject_IsTrue(copy)) != 0;
+  const bool moves = target.type != info.device.type || target.id != info.device.id;
+  // PyTorch aborts the process on these, and a producer cannot tell who is asking.
+  const bool is_reversed = HasNegativeStrides(info);
+  if (copy != Py_None && !wants_copy && (moves || is_reversed)) {
+    Raise(PyExc_BufferError, "copy is False, but %s needs a copy",
+          moves ? "another device" : "a view with negative strides");
+  }
+  const bool copies = wants_copy || moves || is_reversed;
+  const Array exported =
+      copies ? CallEngine([&] { return Op("array.copy")({{"x", array}, {"device", target}}); })
+             : array;
+  OrderConsumer(target, stream);
+  if (!is_versioned) {
+    return ToCapsule(
+        AsBufferError([&] { return Get<DLManagedTensor*>(MXNDArrayToDLPack, exported.handle()); }));
+  }
+  DLManagedTensorVersioned* tensor = exported.ToDLPack();
+  if (copies) tensor->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+  // Writes to a copy that nobody asked for would be lost without a word.
+  if (copies && !wants_copy && !moves) tensor->flags |= DLPACK_FLAG_BITMASK_READ_ONLY;
+  return ToCapsule(tensor);
+}
+
+bool HasDLPack(PyObject* object) {
+  static PyObject* const kMethod = Name("__dlpack__");
+  return PyObject_HasAttr(object, kMethod) != 0 && PyType_Check(object) == 0;
+}
+
+Array ImportDLPack(PyObject* source) {
+  if (const Array* ours = UnwrapArray(source)) return *ours;
+  if (PyCapsule_CheckExact(source) != 0) return FromCapsule(source, true);
+  if (!HasDLPack(source)) {
+    Raise(PyExc_TypeError, "expected a DLPack capsule or an object with __dlpack__, not %s",
+          TypeName(source));
+  }
+  if (IsNumPyBFloat16(source)) {
+    const Array bits =
+        ImportDLPack(Object(PyObject_CallMethod(source, "view", "s", "uint16")).get());
+    return Op("array.bitcast")({{"x", bits}, {"dtype", NDF_BFLOAT16}});
+  }
+  const bool is_torch = IsTorchTensor(source);
+  if (is_torch) RequirePlainValues(source);
+  // An unversioned tensor cannot say that it is immutable, as JAX's are.
+  return FromCapsule(RequestCapsule(source).get(), is_torch);
+}
+
+}  // namespace ndf::python

@@ -1,0 +1,31 @@
+// When the binding lets go of the GIL, and what it does on threads that lack it.
+#pragma once
+
+#include <dlpack/dlpack.h>
+
+#include "object.h"
+
+namespace ndf::python {
+
+void InstallLongCallHook();
+
+void BeginEngineCall() noexcept;
+void EndEngineCall();
+
+// Runs `call`, which must not touch Python. The GIL is released only if the engine reports that it
+// is starting something long: releasing it for every call would cost more than a small op does.
+template <class Call>
+auto CallEngine(const Call& call) {
+  struct Scope {
+    Scope() { BeginEngineCall(); }
+    ~Scope() { EndEngineCall(); }
+  } const scope;
+  return call();
+}
+
+// Takes over another library's tensor, and gives one whose deleter is safe on any thread and at any
+// time. A producer's own deleter may take the GIL, which can deadlock, or kill the thread at exit.
+DLManagedTensorVersioned* WithSafeDeleter(DLManagedTensorVersioned* tensor);
+DLManagedTensorVersioned* WithSafeDeleter(DLManagedTensor* tensor, bool is_read_only);
+
+}  // namespace ndf::python

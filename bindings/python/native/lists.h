@@ -1,0 +1,14 @@
+// Arrays to and from nested lists of Python numbers.
+#pragma once
+
+#include "object.h"
+
+namespace ndf::python {
+
+// A 0-d array gives a number.
+Object ToList(const Array& array);
+
+// `dtype` may be None, for the engine's default for the widest kind of number present.
+Array FromList(PyObject* nested, PyObject* dtype);
+
+}  // namespace ndf::python

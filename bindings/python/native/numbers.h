@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "object.h"
+
+namespace ndf::python {
+
+// A bool, int, float or complex of Python's, exactly. An int beyond 64 bits becomes a float.
+inline std::optional<Value> BuiltinNumber(PyObject* object) {
+  if (PyFloat_CheckExact(object) != 0) return Value(PyFloat_AS_DOUBLE(object));
+  if (PyBool_Check(object) != 0) return Value(object == Py_True);
+  if (PyLong_Check(object) != 0) {
+    int overflow = 0;
+    const int64_t small = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow == 0) return Value(small);
+    const uint64_t large = PyLong_AsUnsignedLongLong(object);
+    if (PyErr_Occurred() == nullptr) return Value(large);
+    PyErr_Clear();
+    const double huge = PyLong_AsDouble(object);
+    if (PyErr_Occurred() != nullptr) throw PythonError();
+    return Value(huge);
+  }
+  if (PyFloat_Check(object) != 0) return Value(PyFloat_AS_DOUBLE(object));
+  if (PyComplex_Check(object) == 0) return std::nullopt;
+  return Value(std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)));
+}
+
+// Those, and anything with no axes that has item(), such as a NumPy scalar.
+inline std::optional<Value> NumberOf(PyObject* object) {
+  if (const std::optional<Value> number = BuiltinNumber(object)) return number;
+  if (PyObject_HasAttrString(object, "item") == 0 || PyObject_HasAttrString(object, "ndim") == 0 ||
+      CheckPython(PyObject_IsTrue(Object(PyObject_GetAttrString(object, "ndim")).get())) != 0) {
+    return std::nullopt;
+  }
+  return BuiltinNumber(Object(PyObject_CallMethod(object, "item", nullptr)).get());
+}
+
+}  // namespace ndf::python

@@ -1,0 +1,55 @@
+#include "object.h"
+
+#include <cstring>
+#include <new>
+
+namespace ndf::python {
+namespace {
+
+PyObject* ExceptionFor(NDFErrorKind kind) {
+  switch (kind) {
+    case NDF_INVALID_ARGUMENT: return PyExc_ValueError;
+    case NDF_INVALID_TYPE: return PyExc_TypeError;
+    case NDF_OUT_OF_RANGE: return PyExc_IndexError;
+    case NDF_NOT_FOUND: return PyExc_LookupError;
+    case NDF_UNSUPPORTED: return PyExc_NotImplementedError;
+    case NDF_OUT_OF_MEMORY: return PyExc_MemoryError;
+    default: return PyExc_RuntimeError;
+  }
+}
+
+}  // namespace
+
+void SetError(const std::exception& error) noexcept {
+  if (dynamic_cast<const PythonError*>(&error) != nullptr) return;
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+    PyErr_NoMemory();
+    return;
+  }
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  PyErr_Format(ExceptionFor(ours != nullptr ? ours->kind() : NDF_INTERNAL_ERROR), "%s",
+               error.what());
+}
+
+const char* TextOf(PyObject* text, const char* what) {
+  if (PyUnicode_Check(text) == 0) {
+    Raise(PyExc_TypeError, "%s must be a str, not %s", what, TypeName(text));
+  }
+  Py_ssize_t size = 0;
+  const char* utf8 = PyUnicode_AsUTF8AndSize(text, &size);
+  if (utf8 == nullptr) throw PythonError();
+  if (std::cmp_not_equal(std::strlen(utf8), size)) {
+    Raise(PyExc_ValueError, "%s must not contain a NUL character, but is %R", what, text);
+  }
+  return utf8;
+}
+
+Object TupleOf(std::span<const int64_t> values) {
+  Object tuple(PyTuple_New(std::ssize(values)));
+  for (Py_ssize_t i = 0; i < std::ssize(values); ++i) {
+    PyTuple_SET_ITEM(tuple.get(), i, Object(PyLong_FromLongLong(values[i])).release());
+  }
+  return tuple;
+}
+
+}  // namespace ndf::python

@@ -1,0 +1,94 @@
+// Python objects and errors, for C++.
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <exception>
+#include <span>
+#include <utility>
+
+#include "ndforge.hpp"
+
+namespace ndf::python {
+
+// Thrown when Python's error indicator is already set.
+struct PythonError : std::exception {};
+
+// The format is PyUnicode_FromFormat's.
+template <class... Arguments>
+[[noreturn]] void Raise(PyObject* type, const char* format, Arguments... arguments) {
+  PyErr_Format(type, format, arguments...);
+  throw PythonError();
+}
+
+// Sets Python's usual exception for this one.
+void SetError(const std::exception& error) noexcept;
+
+// Owns a reference.
+class Object {
+ public:
+  Object() = default;
+  // Takes over the result of a call that gives a new reference, or null on failure.
+  explicit Object(PyObject* result) : object_(result) {
+    if (result == nullptr) throw PythonError();
+  }
+  Object(Object&& other) noexcept : object_(other.release()) {}
+  ~Object() { Py_XDECREF(object_); }
+
+  Object& operator=(Object other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+
+  static Object Retain(PyObject* borrowed) { return Object(Py_XNewRef(borrowed)); }
+
+  PyObject* get() const { return object_; }
+  PyObject* release() { return std::exchange(object_, nullptr); }
+
+  Object Attribute(const char* name) const { return Object(PyObject_GetAttrString(object_, name)); }
+
+ private:
+  PyObject* object_ = nullptr;
+};
+
+// Runs the body of a function that Python calls. The body gives an Object.
+template <class Body>
+PyObject* Guard(const Body& body) {
+  try {
+    return body().release();
+  } catch (const std::exception& error) {
+    SetError(error);
+    return nullptr;
+  }
+}
+
+// For calls that give a negative number on failure.
+template <class Status>
+Status CheckPython(Status status) {
+  if (status < 0) throw PythonError();
+  return status;
+}
+
+// An interned string that is never freed.
+inline PyObject* Name(const char* text) {
+  return Object(PyUnicode_InternFromString(text)).release();
+}
+
+inline Object Import(const char* module, const char* name) {
+  return Object(PyImport_ImportModule(module)).Attribute(name);
+}
+
+inline const char* TypeName(PyObject* object) { return Py_TYPE(object)->tp_name; }
+
+// The text of a str, which must have no NUL, for as long as the str lives.
+const char* TextOf(PyObject* text, const char* what);
+
+Object TupleOf(std::span<const int64_t> values);
+
+// The objects that SWIG makes. These are defined in core.i, and Unwrap gives null for others.
+Object Wrap(Array array);
+const Array* UnwrapArray(PyObject* object);
+const Generator* UnwrapGenerator(PyObject* object);
+
+}  // namespace ndf::python

@@ -1,0 +1,56 @@
+#include "rules.h"
+
+#include "arguments.h"
+#include "gil.h"
+
+namespace ndf::python {
+namespace {
+
+template <class Use>
+auto WithSettings(const char* initializer, PyObject* settings, const Use& use) {
+  const Op op(initializer);
+  std::array<PyObject*, kMaxArgs> objects{};
+  const Py_ssize_t count = std::min<Py_ssize_t>(CheckPython(PyTuple_Size(settings)), kMaxArgs);
+  for (Py_ssize_t i = 0; i < count; ++i) objects[i] = PyTuple_GET_ITEM(settings, i);
+  return use(op, Arguments(op.info(), objects.data()).values());
+}
+
+}  // namespace
+
+InitRules* NewRules(const char* initializer, PyObject* settings) {
+  if (initializer == nullptr) return new InitRules();
+  return WithSettings(initializer, settings,
+                      [](Op op, Values values) { return new InitRules(op, values); });
+}
+
+void AddRule(InitRules& rules, const char* pattern, const char* initializer, PyObject* settings) {
+  WithSettings(initializer, settings,
+               [&](Op op, Values values) { rules.Add(pattern, op, values); });
+}
+
+void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generator) {
+  const Generator by_default = Generator::Default();
+  const Generator* source = generator == Py_None ? &by_default : UnwrapGenerator(generator);
+  if (source == nullptr) {
+    Raise(PyExc_TypeError, "generator must be an ndforge.Generator, not %s", TypeName(generator));
+  }
+  BorrowedTensors tensors;
+  std::vector<std::pair<std::string, Array>> arrays;
+  for (Py_ssize_t i = 0; i < CheckPython(PyTuple_Size(parameters)); ++i) {
+    PyObject* name = nullptr;
+    PyObject* tensor = nullptr;
+    if (PyArg_ParseTuple(PyTuple_GET_ITEM(parameters, i), "OO", &name, &tensor) == 0)
+      throw PythonError();
+    const Array* array = UnwrapArray(tensor);
+    if (array == nullptr) array = tensors.Borrow(tensor, true);
+    if (array == nullptr) {
+      Raise(PyExc_TypeError, "%R must be an array or a DLPack tensor, not %s", name,
+            TypeName(tensor));
+    }
+    arrays.emplace_back(TextOf(name, "a parameter's name"), *array);
+  }
+  CallEngine([&] { rules.Apply(arrays, *source); });
+  tensors.ReportWrites();
+}
+
+}  // namespace ndf::python

@@ -1,0 +1,16 @@
+"""A small, fast tensor engine. Same seed, same bits: on every device, thread count and language."""
+
+from . import _core, _methods
+from . import init as init
+from . import optim as optim
+from . import random as random
+from ._convert import *  # noqa: F403
+from ._core import Array as Array
+from ._core import Generator as Generator
+from ._dtype import *  # noqa: F403
+from ._ops import *  # noqa: F403
+from ._settings import *  # noqa: F403
+
+__version__ = _core.version()
+
+_methods.attach()

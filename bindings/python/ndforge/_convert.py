@@ -1,0 +1,86 @@
+"""Arrays from other objects."""
+
+from . import _core, _dtype, _ops
+from ._core import Array
+from ._typing import DeviceLike, DTypeLike
+
+__all__ = ["asarray", "from_dlpack"]
+
+# The struct module's codes, by the name of their dtype without its bits.
+_BUFFER_KINDS = {"bool": "?", "int": "bhilqn", "uint": "BHILQN", "float": "efd"}
+
+
+def asarray(
+    obj: object,
+    /,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """An array from a tensor of any library, a buffer, nested lists or a number.
+
+    Args:
+        obj: The values. A tensor's memory is shared unless the dtype or device differs.
+        dtype: By default that of `obj`. Python's numbers give bool, int64, float32 or complex64.
+        device: By default that of `obj`, or the CPU.
+        copy: True always copies, and False fails rather than copy.
+    """
+    if hasattr(obj, "__dlpack__"):
+        shared = obj if isinstance(obj, Array) else _core.from_dlpack(obj)
+        return _converted(shared, dtype, device, copy, ValueError)
+    if copy is False:
+        raise ValueError(
+            f"copy is False, but an array cannot share memory with {type(obj).__name__}"
+        )
+    return _converted(_read(obj, dtype), dtype, device, None, ValueError)
+
+
+def from_dlpack(x: object, /, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
+    """An array that shares the memory of another library's tensor, or of a DLPack capsule.
+
+    Args:
+        x: The tensor. If it is read-only or immutable, so is the array.
+        device: If this is not where `x` is, the result is a copy.
+        copy: True always copies, and False fails rather than copy.
+    """
+    return _converted(_core.from_dlpack(x), None, device, copy, BufferError)
+
+
+def from_bytes(data: bytes, shape: tuple[int, ...], dtype: DTypeLike, device: DeviceLike) -> Array:
+    """Pickles name this function, so it keeps its place and its arguments."""
+    array = _ops.empty(shape, dtype, device)
+    array._set_bytes(data)
+    return array
+
+
+def _read(obj: object, dtype: DTypeLike | None) -> Array:
+    if hasattr(obj, "dtype"):  # A NumPy scalar.
+        return _core.from_list(obj, obj.dtype)
+    try:
+        view = memoryview(obj)  # type: ignore[arg-type]
+    except TypeError:
+        return _core.from_list(obj, dtype)
+    for kind, codes in _BUFFER_KINDS.items():
+        if view.format.lstrip("@=<") in tuple(codes):
+            name = kind if kind == "bool" else f"{kind}{8 * view.itemsize}"
+            return from_bytes(view.tobytes(), view.shape or (), name, "cpu")
+    raise TypeError(f"no dtype matches the buffer format {view.format!r}")
+
+
+def _converted(
+    x: Array,
+    dtype: DTypeLike | None,
+    device: DeviceLike | None,
+    copy: bool | None,
+    error: type[Exception],
+) -> Array:
+    same_dtype = dtype is None or _dtype.find(dtype) is x.dtype
+    # The engine knows which spellings name the same device.
+    same_device = device is None or _ops.empty(0, device=device).device == x.device
+    if same_dtype and same_device and not copy:
+        return x
+    if copy is False:
+        raise error(
+            f"copy is False, but another {'device' if same_dtype else 'dtype'} needs a copy"
+        )
+    return _ops.copy(x, dtype, device)

@@ -1,0 +1,71 @@
+"""What the generated classes of ndforge.init share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from . import _core
+from ._core import Generator
+from ._typing import Out, Tensor
+
+
+class Initializer:
+    """Settings for filling a weight. Call it with one: `Xavier()(weight)`."""
+
+    op_name: ClassVar[str]
+    _fill: ClassVar[Callable[..., Any]]
+
+    def __init__(self, **settings: object) -> None:
+        self._settings = settings
+        self._values = tuple(settings.values())
+        _core.InitRules(self.op_name, self._values)  # So that bad settings fail here.
+
+    def __call__(self, weight: Out, generator: Generator | None = None) -> Out:
+        """Fills an array, or another library's tensor, in place, and returns it."""
+        type(self)._fill(*self._values, generator, out=weight)
+        return weight
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
+        return f"{type(self).__name__}({settings})"
+
+
+def _parts(initializer: Initializer) -> tuple[str, tuple[object, ...]]:
+    if not isinstance(initializer, Initializer):
+        raise TypeError(f"expected an initializer such as Xavier(), not {initializer!r}")
+    return initializer.op_name, initializer._values
+
+
+class Rules:
+    """Chooses an initializer for each parameter by its name.
+
+    The patterns come first, in order, and then MXNet's conventions for names that end in weight,
+    bias, gamma, beta, moving_mean and moving_var. A 1-d weight needs a pattern.
+
+    Args:
+        weight: The initializer for weights of two or more dimensions. By default `Xavier()`.
+        patterns: Initializers by pattern, as for `add`.
+    """
+
+    def __init__(
+        self, weight: Initializer | None = None, patterns: Mapping[str, Initializer] | None = None
+    ) -> None:
+        self._rules = (
+            _core.InitRules(None, ()) if weight is None else _core.InitRules(*_parts(weight))
+        )
+        for pattern, initializer in (patterns or {}).items():
+            self.add(pattern, initializer)
+
+    def add(self, pattern: str, initializer: Initializer) -> None:
+        """Adds a pattern for whole names. `*` is any run of characters, and `?` any one."""
+        self._rules.add(pattern, *_parts(initializer))
+
+    def choose(self, name: str, ndim: int) -> str:
+        """The op, such as "init.xavier", that a parameter of this name and rank would get."""
+        return self._rules.choose(name, ndim)
+
+    def apply(self, parameters: Mapping[str, Tensor], generator: Generator | None = None) -> None:
+        """Checks every parameter, then fills each from `generator.named(name)`.
+
+        With no generator, the seed comes from one draw of the default one.
+        """
+        self._rules.apply(tuple(parameters.items()), generator)

@@ -1,0 +1,64 @@
+"""The state of the whole process."""
+
+from . import _core
+
+__all__ = [
+    "default_generator",
+    "empty_cache",
+    "get_num_threads",
+    "get_simd_level",
+    "gpu_count",
+    "memory_stats",
+    "seed",
+    "set_num_threads",
+    "set_simd_level",
+    "synchronize",
+]
+
+default_generator = _core.default_generator()
+"""What calls without a generator use. Unseeded, it starts from the system's entropy."""
+
+
+def seed(seed: int) -> None:
+    """Restarts the default generator from a seed, which is from 0 to 2**64 - 1."""
+    default_generator.state = (seed, 0)
+
+
+def get_num_threads() -> int:
+    """The most threads that one call uses."""
+    return _core.get_num_threads()
+
+
+def set_num_threads(count: int) -> None:
+    """Sets the most threads that one call uses. Results never depend on it."""
+    _core.set_num_threads(count)
+
+
+def get_simd_level() -> str:
+    """The instruction set in use: "baseline", "avx2" or "avx512"."""
+    return _core.get_simd_level()
+
+
+def set_simd_level(cap: str) -> None:
+    """Caps the instruction set at "baseline", "avx2" or "avx512"."""
+    _core.set_simd_level(cap)
+
+
+def gpu_count() -> int:
+    """The number of CUDA devices, which is 0 if CUDA is unavailable."""
+    return _core.gpu_count()
+
+
+def synchronize() -> None:
+    """Waits for every GPU that has been used."""
+    _core.synchronize()
+
+
+def empty_cache() -> None:
+    """Returns cached host memory to the system."""
+    _core.empty_cache()
+
+
+def memory_stats() -> dict[str, int]:
+    """The counts `live_arrays` and `cached_bytes`."""
+    return _core.memory_stats()

@@ -1,0 +1,20 @@
+"""The types of arguments."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, SupportsComplex, TypeVar
+from typing import SupportsFloat as SupportsFloat
+from typing import SupportsIndex as SupportsIndex
+
+
+class Tensor(Protocol):
+    """An array of ours, or of any library that speaks DLPack."""
+
+    def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Out = TypeVar("Out", bound=Tensor)
+Number = complex | SupportsFloat | SupportsComplex
+Integers = SupportsIndex | Sequence[SupportsIndex]
+# Other libraries' dtypes and devices are taken too, and naming them would mean importing them.
+DTypeLike = object
+DeviceLike = object

@@ -1,0 +1,255 @@
+// C++20 ownership and exceptions over the C ABI of c_api.h, which documents the calls.
+//
+//   ndf::Generator generator(42);
+//   const int64_t shape[] = {64, 784};
+//   ndf::Array x = ndf::Op("random.normal")({{"scale", 0.02}, {"shape", shape}, {"generator",
+//   generator}});
+#ifndef NDFORGE_NDFORGE_HPP_
+#define NDFORGE_NDFORGE_HPP_
+
+#include <complex>
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "c_api.h"
+
+namespace ndf {
+
+class Error : public std::runtime_error {
+ public:
+  Error(NDFErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+
+  NDFErrorKind kind() const { return kind_; }
+
+ private:
+  NDFErrorKind kind_;
+};
+
+// Throws this thread's last error if a call of the C ABI failed.
+inline void Check(int status) {
+  if (status != 0) throw Error(static_cast<NDFErrorKind>(NDFGetLastErrorKind()), MXGetLastError());
+}
+
+// Gives what a call of the C ABI writes to its last parameter.
+template <class Result, class Function, class... Arguments>
+Result Get(Function function, Arguments... arguments) {
+  Result result{};
+  Check(function(arguments..., &result));
+  return result;
+}
+
+inline constexpr NDFDevice kCpu = {NDF_CPU, 0};
+
+// A reference to an array. Copies share the elements.
+class Array {
+ public:
+  Array() = default;
+  explicit Array(NDArrayHandle adopted) : handle_(adopted) {}
+  Array(const Array& other) : handle_(other.handle_) {
+    if (handle_ != nullptr) Check(NDFArrayRetain(handle_));
+  }
+  Array(Array&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+  ~Array() {
+    if (handle_ != nullptr) MXNDArrayFree(handle_);
+  }
+
+  Array& operator=(Array other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+
+  static Array Empty(std::span<const int64_t> shape, NDFDType dtype = NDF_FLOAT32,
+                     NDFDevice device = kCpu) {
+    return Array(Get<NDArrayHandle>(NDFArrayCreate, shape.data(), static_cast<int>(shape.size()),
+                                    dtype, device));
+  }
+
+  // Takes ownership of the tensor, even if it throws.
+  static Array FromDLPack(DLManagedTensorVersioned* tensor) {
+    return Array(Get<NDArrayHandle>(NDFArrayFromDLPack, tensor));
+  }
+
+  // The caller runs the tensor's deleter.
+  DLManagedTensorVersioned* ToDLPack() const {
+    return Get<DLManagedTensorVersioned*>(NDFArrayToDLPack, handle_);
+  }
+
+  // Null for a default-constructed Array.
+  NDArrayHandle handle() const { return handle_; }
+  NDFArrayInfo info() const { return Get<NDFArrayInfo>(NDFArrayGetInfo, handle_); }
+
+  std::span<const int64_t> shape() const { return PerAxis(&NDFArrayInfo::shape); }
+  std::span<const int64_t> strides() const { return PerAxis(&NDFArrayInfo::strides); }
+  int ndim() const { return info().ndim; }
+  int64_t size() const { return info().size; }
+  NDFDType dtype() const { return static_cast<NDFDType>(info().dtype); }
+  NDFDevice device() const { return info().device; }
+  bool is_contiguous() const { return info().is_contiguous != 0; }
+  bool is_read_only() const { return info().is_read_only != 0; }
+
+  // `data` is row-major host memory of the array's dtype, and `count` its number of elements.
+  void CopyFrom(const void* data, size_t count) const {
+    Check(MXNDArraySyncCopyFromCPU(handle_, data, count));
+  }
+  void CopyTo(void* data, size_t count) const {
+    Check(MXNDArraySyncCopyToCPU(handle_, data, count));
+  }
+
+  std::string ToString(int indent = 0) const {
+    return Get<const char*>(NDFArrayToString, handle_, indent);
+  }
+
+ private:
+  std::span<const int64_t> PerAxis(const int64_t* NDFArrayInfo::* field) const {
+    const NDFArrayInfo all = info();
+    return {all.*field, static_cast<size_t>(all.ndim)};
+  }
+
+  NDArrayHandle handle_ = nullptr;
+};
+
+class Generator {
+ public:
+  explicit Generator(uint64_t seed, uint64_t draw = 0)
+      : handle_(Get<NDFGeneratorHandle>(NDFGeneratorCreate, seed, draw), NDFGeneratorFree) {}
+
+  // Stands for the process's default generator.
+  static Generator Default() { return {}; }
+
+  NDFGeneratorHandle handle() const { return handle_.get(); }
+
+  // The seed and the draw.
+  std::pair<uint64_t, uint64_t> state() const {
+    std::pair<uint64_t, uint64_t> result;
+    Check(NDFGeneratorGetState(handle(), &result.first, &result.second));
+    return result;
+  }
+
+  void set_state(std::pair<uint64_t, uint64_t> state) const {
+    Check(NDFGeneratorSetState(handle(), state.first, state.second));
+  }
+
+  Generator Named(const char* name) const {
+    Generator child;
+    child.handle_.reset(Get<NDFGeneratorHandle>(NDFGeneratorNamed, handle(), name));
+    return child;
+  }
+
+ private:
+  Generator() : handle_(nullptr, NDFGeneratorFree) {}
+
+  std::unique_ptr<NDFGenerator, int (*)(NDFGeneratorHandle)> handle_;
+};
+
+#ifndef SWIG
+// One argument of an op. It borrows what it is made from.
+struct Value : NDFValue {
+  Value() : NDFValue{} {}
+  Value(const NDFValue& value) : NDFValue(value) {}
+  Value(bool value) : NDFValue{NDF_VALUE_BOOL, 0, {.integer = value ? 1 : 0}} {}
+  Value(std::signed_integral auto value) : NDFValue{NDF_VALUE_INT, 0, {.integer = value}} {}
+  Value(std::unsigned_integral auto value)
+      : NDFValue{NDF_VALUE_UINT, 0, {.unsigned_integer = value}} {}
+  Value(double value) : NDFValue{NDF_VALUE_FLOAT, 0, {.real = value}} {}
+  Value(std::complex<double> value)
+      : NDFValue{NDF_VALUE_COMPLEX, 0, {.real_and_imag = {value.real(), value.imag()}}} {}
+  Value(const char* text) : NDFValue{NDF_VALUE_STRING, 0, {.string = text}} {}
+  Value(NDFDType dtype) : NDFValue{NDF_VALUE_DTYPE, 0, {.integer = dtype}} {}
+  Value(NDFDevice device) : NDFValue{NDF_VALUE_DEVICE, 0, {.device = device}} {}
+  Value(const Array& array) : NDFValue{NDF_VALUE_ARRAY, 0, {.array = array.handle()}} {}
+  Value(const Generator& generator)
+      : NDFValue{NDF_VALUE_GENERATOR, 0, {.generator = generator.handle()}} {}
+
+  template <std::convertible_to<std::span<const int64_t>> Integers>
+  Value(const Integers& integers)
+      : NDFValue{NDF_VALUE_INTS,
+                 static_cast<int32_t>(std::size(integers)),
+                 {.integers = std::data(integers)}} {}
+};
+
+using Values = std::span<const NDFValue>;
+using Keywords = std::initializer_list<std::pair<std::string_view, Value>>;
+
+class Op {
+ public:
+  explicit Op(const char* name) : handle_(Get<NDFOpHandle>(NDFGetOp, name)) {}
+  explicit Op(NDFOpHandle handle) : handle_(handle) {}
+
+  NDFOpHandle handle() const { return handle_; }
+  const NDFOpInfo& info() const { return *Get<const NDFOpInfo*>(NDFOpGetInfo, handle_); }
+
+  // Puts named arguments in the op's order.
+  std::vector<NDFValue> InOrder(Keywords keywords) const {
+    const NDFOpInfo& op = info();
+    std::vector<NDFValue> values(op.num_args);
+    for (const auto& [name, value] : keywords) {
+      int i = 0;
+      while (i < op.num_args && name != op.args[i]->name) ++i;
+      if (i == op.num_args) {
+        throw Error(NDF_INVALID_ARGUMENT, op.name + (": unknown argument " + std::string(name)));
+      }
+      values[i] = value;
+    }
+    return values;
+  }
+
+  // These give `out` if there is one, and else the op's new array, if it makes one.
+  Array Invoke(Values values, const Array& out = {}) const {
+    NDArrayHandle result = out.handle();
+    Check(NDFOpInvoke(handle_, values.data(), static_cast<int>(values.size()), &result));
+    return out.handle() != nullptr ? out : Array(result);
+  }
+  Array operator()(Keywords keywords, const Array& out = {}) const {
+    return Invoke(InOrder(keywords), out);
+  }
+
+ private:
+  NDFOpHandle handle_;
+};
+#endif
+
+class InitRules {
+ public:
+  // Weights take init.xavier unless another initializer is given.
+  InitRules() : InitRules(Op(NDFOpHandle{}), {}) {}
+  InitRules(Op weight_initializer, Values args)
+      : handle_(Get<NDFInitRulesHandle>(NDFInitRulesCreate, weight_initializer.handle(),
+                                        args.data(), static_cast<int>(args.size())),
+                NDFInitRulesFree) {}
+
+  void Add(const char* pattern, Op initializer, Values args) {
+    Check(NDFInitRulesAdd(handle_.get(), pattern, initializer.handle(), args.data(),
+                          static_cast<int>(args.size())));
+  }
+
+  Op Choose(const char* name, int ndim) const {
+    return Op(Get<NDFOpHandle>(NDFInitRulesChoose, handle_.get(), name, ndim));
+  }
+
+  void Apply(std::span<const std::pair<std::string, Array>> parameters,
+             const Generator& generator = Generator::Default()) const {
+    std::vector<const char*> names;
+    std::vector<NDArrayHandle> arrays;
+    for (const auto& [name, array] : parameters) {
+      names.push_back(name.c_str());
+      arrays.push_back(array.handle());
+    }
+    Check(NDFInitRulesApply(handle_.get(), static_cast<int>(names.size()), names.data(),
+                            arrays.data(), generator.handle()));
+  }
+
+ private:
+  std::unique_ptr<NDFInitRules, int (*)(NDFInitRulesHandle)> handle_;
+};
+
+}  // namespace ndf
+
+#endif  // NDFORGE_NDFORGE_HPP_
