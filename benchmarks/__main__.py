@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from . import machine, report, sampling, sampling_cuda
+from . import machine, python_calls, report, sampling, sampling_cuda
 from .harness import measure
 from .native import BUILD
 
 # A suite is a module with a function `cases()`. The first line of its docstring heads its table.
-SUITES = (sampling, sampling_cuda)
+SUITES = (sampling, sampling_cuda, python_calls)
 
 
 def parse_arguments() -> argparse.Namespace:

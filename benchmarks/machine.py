@@ -3,6 +3,7 @@
 import platform
 from pathlib import Path
 
+import ndforge as nd
 import numpy as np
 import torch
 
@@ -23,7 +24,7 @@ def describe() -> dict[str, str]:
         processor += f" (family {family}, model {processor_field('model')})"
     setup = {
         "Processor": processor,
-        "ndforge": f"{native.version()}, {native.simd_level()}, {native.all_threads()} threads",
+        "ndforge": f"{nd.__version__}, {nd.get_simd_level()}, {native.ALL_THREADS} threads",
         "PyTorch": f"{torch.__version__}, {torch.backends.cpu.get_cpu_capability()}",
         "NumPy": np.__version__,
     }

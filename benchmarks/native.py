@@ -1,10 +1,12 @@
-"""The C ABI, and the native loops that time it, oneMKL and memset without Python's overhead."""
+"""The native loops that time the C ABI, oneMKL and memset without Python's overhead."""
 
 import ctypes
 import functools
 import weakref
-from ctypes import byref, c_char_p, c_double, c_int, c_int64, c_uint, c_void_p
+from ctypes import byref, c_char_p, c_double, c_int64, c_void_p
 from pathlib import Path
+
+import ndforge as nd
 
 from .harness import Timer
 
@@ -12,16 +14,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 LOOPS = BUILD / "benchmarks" / "libnative_loops.so"
 
-# The values of NDFDType and NDF_CPU.
-_DTYPES = {"float32": 0, "float64": 1, "bfloat16": 12}
-_CPU = 1
-
-
-@functools.cache
-def _library() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(BUILD / "lib" / "libndforge.so"))
-    library.MXGetLastError.restype = c_char_p
-    return library
+# The size of the pool before any timer changes it.
+ALL_THREADS = nd.get_num_threads()
 
 
 @functools.cache
@@ -29,78 +23,49 @@ def _loops() -> ctypes.CDLL:
     loops = ctypes.CDLL(str(LOOPS))
     for function in (loops.TimeOp, loops.TimeMemset, loops.TimeMkl):
         function.restype = c_double
-    for function in (loops.MklVariant, loops.MklVersion):
+    for function in (loops.MklVariant, loops.MklVersion, loops.MXGetLastError):
         function.restype = c_char_p
     return loops
-
-
-def _call(function: str, *arguments: object) -> None:
-    if _library()[function](*arguments) != 0:
-        raise RuntimeError(_library().MXGetLastError().decode())
-
-
-def _get_text(function: str) -> str:
-    text = c_char_p()
-    _call(function, byref(text))
-    return (text.value or b"").decode()
-
-
-def _get_int(function: str) -> int:
-    number = c_int()
-    _call(function, byref(number))
-    return number.value
-
-
-def version() -> str:
-    return _get_text("NDFGetVersion")
-
-
-def simd_level() -> str:
-    return _get_text("NDFGetSimdLevel")
-
-
-def gpu_count() -> int:
-    return _get_int("MXGetGPUCount")
-
-
-@functools.cache
-def all_threads() -> int:
-    """The size of the pool before any timer changed it."""
-    return _get_int("NDFGetNumThreads")
 
 
 def mkl_version() -> str:
     return str(_loops().MklVersion().decode())
 
 
-class Array:
-    def __init__(self, size: int, dtype: str) -> None:
-        self.handle = c_void_p()
-        shape = byref(c_uint(size))
-        _call("MXNDArrayCreateEx", shape, 1, _CPU, 0, 0, _DTYPES[dtype], byref(self.handle))
-        weakref.finalize(self, _call, "MXNDArrayFree", self.handle)
+def _handle_of(array: nd.Array) -> c_void_p:
+    """A handle of the C ABI to the same memory, for the caller to free."""
+    capsule, handle = ctypes.py_object(array.__dlpack__()), c_void_p()
+    ctypes.pythonapi.PyCapsule_GetPointer.restype = c_void_p
+    tensor = c_void_p(ctypes.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor"))
+    ctypes.pythonapi.PyCapsule_SetName(capsule, b"used_dltensor")
+    if _loops().MXNDArrayFromDLPack(tensor, byref(handle)) != 0:
+        raise RuntimeError(_loops().MXGetLastError().decode())
+    return handle
 
 
-def _timer(loop: str, out: Array, *arguments: object) -> Timer:
+def _timer(loop: str, out: nd.Array, *arguments: object) -> Timer:
+    handle = _handle_of(out)
+
     def timer(repeats: int) -> float:
-        seconds: float = getattr(_loops(), loop)(c_int64(repeats), out.handle, *arguments)
+        seconds: float = getattr(_loops(), loop)(c_int64(repeats), handle, *arguments)
         if seconds < 0:
-            raise RuntimeError(f"{loop}{arguments} failed: {_library().MXGetLastError().decode()}")
+            raise RuntimeError(f"{loop}{arguments} failed: {_loops().MXGetLastError().decode()}")
         return seconds
 
+    weakref.finalize(timer, _loops().MXNDArrayFree, handle)
     return timer
 
 
-def op_timer(op: str, out: Array, threads: int) -> Timer:
+def op_timer(op: str, out: nd.Array, threads: int) -> Timer:
     """Times an op with its default arguments."""
     return _timer("TimeOp", out, op.encode(), threads)
 
 
-def memset_timer(out: Array, threads: int) -> Timer:
+def memset_timer(out: nd.Array, threads: int) -> Timer:
     return _timer("TimeMemset", out, threads)
 
 
-def mkl_timers(distribution: str, out: Array, threads: int) -> dict[str, Timer]:
+def mkl_timers(distribution: str, out: nd.Array, threads: int) -> dict[str, Timer]:
     """One timer for each of oneMKL's generators and methods."""
     timers: dict[str, Timer] = {}
     while variant := _loops().MklVariant(distribution.encode(), len(timers)):

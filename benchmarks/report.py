@@ -22,7 +22,8 @@ def table_head(title: str) -> str:
 def table_rows(result: Result) -> str:
     def row(case: str, timing: Timing, note: str = "", ratio: str = "", floor: str = "") -> str:
         name = f"{timing.name} ({note})" if note else timing.name
-        throughput = _three_digits(result.case.elements / timing.seconds / 1e9)
+        elements = result.case.elements
+        throughput = _three_digits(elements / timing.seconds / 1e9) if elements else ""
         return (
             f"| {case} | {name} | {_duration(timing.seconds)} | {throughput} | {ratio} | {floor} |"
         )

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 
+import ndforge as nd
 import numpy as np
 import torch
 
@@ -28,11 +29,11 @@ BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 def floors(distribution: str, dtype: str) -> list[Floor]:
     """The floors for this processor. None are set below AVX2."""
-    if native.simd_level() not in ("avx2", "avx512"):
+    if nd.get_simd_level() not in ("avx2", "avx512"):
         return []
     # oneMKL is tuned for Intel's processors, so those have the lower floors at either level.
     is_intel = machine.processor_field("vendor_id") == "GenuineIntel"
-    is_wide = native.simd_level() == "avx512" and not is_intel
+    is_wide = nd.get_simd_level() == "avx512" and not is_intel
 
     def floor(avx2: float, avx512: float, *peers: str) -> Floor:
         return Floor(avx512 if is_wide else avx2, peers)
@@ -48,7 +49,7 @@ def floors(distribution: str, dtype: str) -> list[Floor]:
     }[distribution, dtype]
 
 
-def ours(distribution: str, out: native.Array, threads: int) -> Timer:
+def ours(distribution: str, out: nd.Array, threads: int) -> Timer:
     return native.op_timer(f"random.{distribution}", out, threads)
 
 
@@ -88,11 +89,11 @@ def best_bit_generator(distribution: str, dtype: str) -> str:
 
 @functools.cache
 def best_mkl_variants(distribution: str, dtype: str) -> list[str]:
-    return fastest_keys(native.mkl_timers(distribution, native.Array(SMALL, dtype), 1), count=3)
+    return fastest_keys(native.mkl_timers(distribution, nd.empty(SMALL, dtype), 1), count=3)
 
 
 def against_peers(distribution: str, dtype: str, size: int, threads: int) -> Iterator[Contender]:
-    out = native.Array(size, dtype)
+    out = nd.empty(size, dtype)
     yield Contender(OURS, ours(distribution, out, threads))
     yield Contender("memset", native.memset_timer(out, threads))
     yield pytorch(distribution, dtype, size, threads)
@@ -110,7 +111,7 @@ def against_peers(distribution: str, dtype: str, size: int, threads: int) -> Ite
 
 
 def against_one_thread(distribution: str) -> Iterator[Contender]:
-    out = native.Array(LARGE, "float32")
+    out = nd.empty(LARGE, "float32")
     yield Contender(OURS, ours(distribution, out, 2), "2 threads")
     yield Contender("ndforge on 1 thread", ours(distribution, out, 1))
 
@@ -121,7 +122,7 @@ def from_csharp() -> Iterator[Contender]:
 
 
 def cases() -> Iterator[Case]:
-    thread_counts = sorted({1, native.all_threads()})
+    thread_counts = sorted({1, native.ALL_THREADS})
     for (distribution, dtype), size, threads in product(DRAWS, (SMALL, LARGE), thread_counts):
         yield Case(
             f"{distribution}/{dtype}/2^{size.bit_length() - 1}/threads={threads}",
@@ -130,7 +131,7 @@ def cases() -> Iterator[Case]:
             floors(distribution, dtype),
             ceiling="memset",
         )
-    if native.all_threads() > 1:
+    if native.ALL_THREADS > 1:
         for distribution in ("normal", "uniform"):
             yield Case(
                 f"{distribution}/float32/2^24/scaling",

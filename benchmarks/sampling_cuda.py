@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import ndforge as nd
 import torch
 
 from . import native
@@ -59,7 +60,7 @@ def contenders(distribution: str, dtype: str) -> Iterator[Contender]:
 
 
 def cases() -> Iterator[Case]:
-    if not PROGRAM.exists() or native.gpu_count() == 0:
+    if not PROGRAM.exists() or nd.gpu_count() == 0:
         return
     for (distribution, dtype), ratios in FLOORS.items():
         yield Case(
