@@ -23,7 +23,8 @@ target_include_directories(_core PRIVATE native)
 target_compile_definitions(_core PRIVATE SWIG_TYPE_TABLE=ndforge)
 target_link_libraries(_core PRIVATE ndforge dlpack::dlpack)
 # libgcc stays shared: it must be the unwinder that glibc uses to end a thread.
-target_link_options(_core PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL,--gc-sections)
+target_link_options(_core PRIVATE -static-libstdc++
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map,--gc-sections)
 set_target_properties(_core PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   INSTALL_RPATH $ORIGIN

@@ -1,4 +1,4 @@
-"""Emits the Python package's op functions, their stubs, and its initializer and optimizer classes."""
+"""Emits the Python op functions, their stubs, and the initializer and optimizer classes."""
 
 import textwrap
 from collections.abc import Sequence

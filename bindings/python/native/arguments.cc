@@ -27,7 +27,9 @@ void Arguments::RefuseType(PyObject* object, const char* name, const char* wante
 
 NDArrayHandle Arguments::ArrayOf(PyObject* object, const char* name, bool is_written) {
   if (const Array* ours = UnwrapArray(object)) return ours->handle();
-  const Array* borrowed = tensors_.Borrow(object, is_written);
+  const bool is_computed = op_.result == NDF_RESULT_ARRAY || op_.result == NDF_RESULT_NONE;
+  const Use if_read = is_computed ? Use::kRead : Use::kView;
+  const Array* borrowed = tensors_.Borrow(object, is_written ? Use::kWrite : if_read);
   if (borrowed == nullptr) RefuseType(object, name, "an array or a DLPack tensor");
   return borrowed->handle();
 }

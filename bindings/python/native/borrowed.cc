@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "capsule.h"
+#include "dtypes.h"
 
 namespace ndf::python {
 namespace {
@@ -46,7 +47,17 @@ bool IsTorchTensor(PyObject* object) {
   return torch != nullptr && PyObject_TypeCheck(object, torch->tensor_type) != 0;
 }
 
-void RequirePlainValues(PyObject* torch_tensor) {
+void RequirePlainValues(PyObject* torch_tensor, const Array& described) {
+  // Once storage is freed, as FSDP does, a view's address is its offset from null.
+  const NDFArrayInfo info = described.info();
+  const auto address = reinterpret_cast<intptr_t>(info.data);
+  if (constexpr intptr_t kLargestOffset = intptr_t{1} << 42;
+      address < kLargestOffset && info.size > 0) {
+    const Object offset(PyObject_CallMethod(torch_tensor, "storage_offset", nullptr));
+    if (address == PyLong_AsSsize_t(offset.get()) * ItemSize(described.dtype())) {
+      Raise(PyExc_BufferError, "the tensor's storage has been freed");
+    }
+  }
   static PyObject* const kIsConj = Name("is_conj");
   static PyObject* const kIsNeg = Name("is_neg");
   for (PyObject* test : {kIsConj, kIsNeg}) {
@@ -56,19 +67,18 @@ void RequirePlainValues(PyObject* torch_tensor) {
   }
 }
 
-const Array* BorrowedTensors::Borrow(PyObject* object, bool is_written) {
+const Array* BorrowedTensors::Borrow(PyObject* object, Use use) {
   if (IsTorchTensor(object)) {
-    if (is_written) written_torch_tensors_.push_back(object);
-    return &arrays_.emplace_back(FromTorch(object));
+    if (use == Use::kWrite) written_torch_tensors_.push_back(object);
+    return &arrays_.emplace_back(FromTorch(object, use));
   }
   return HasDLPack(object) ? &arrays_.emplace_back(ImportDLPack(object)) : nullptr;
 }
 
-Array BorrowedTensors::FromTorch(PyObject* tensor) {
+Array BorrowedTensors::FromTorch(PyObject* tensor, Use use) {
   const DLPackExchangeAPI* api = FindTorch()->exchange;
-  if (api == nullptr)
+  if (api == nullptr || use == Use::kView)
     return ImportDLPack(Object(PyObject_CallMethod(tensor, "detach", nullptr)).get());
-  RequirePlainValues(tensor);
   // With no deleter, the engine need not wait for the device: the caller keeps the tensor alive.
   DLManagedTensorVersioned view;
   view.version = api->header.version;
@@ -76,6 +86,7 @@ Array BorrowedTensors::FromTorch(PyObject* tensor) {
   view.flags = 0;
   CheckPython(api->dltensor_from_py_object_no_sync(tensor, &view.dl_tensor));
   Array array = Array::FromDLPack(&view);
+  RequirePlainValues(tensor, array);
   if (const DLDevice device = view.dl_tensor.device; device.device_type == kDLCUDA) {
     void* stream = nullptr;
     CheckPython(api->current_work_stream(kDLCUDA, device.device_id, &stream));

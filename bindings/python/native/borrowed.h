@@ -9,8 +9,14 @@ namespace ndf::python {
 // Whether it is a torch.Tensor. This never imports PyTorch.
 bool IsTorchTensor(PyObject* object);
 
-// Fails if the tensor's memory does not hold its values, as with a lazy conjugate.
-void RequirePlainValues(PyObject* torch_tensor);
+// Fails if the memory that PyTorch described does not hold the tensor's values.
+void RequirePlainValues(PyObject* torch_tensor, const Array& described);
+
+enum class Use : uint8_t {
+  kRead,
+  kWrite,
+  kView,  // The result may go on sharing the memory.
+};
 
 // Other libraries' tensors, as arrays for the length of one call. If one of them says which CUDA
 // stream its library is on, the call runs on that stream.
@@ -24,7 +30,7 @@ class BorrowedTensors {
   BorrowedTensors& operator=(const BorrowedTensors&) = delete;
 
   // Null if the object is no tensor. The pointer lasts until the next call.
-  const Array* Borrow(PyObject* object, bool is_written);
+  const Array* Borrow(PyObject* object, Use use);
 
   // Tells PyTorch's autograd that its tensors have changed. Call it once the op has succeeded.
   void ReportWrites() {
@@ -37,7 +43,7 @@ class BorrowedTensors {
     void* ours;
   };
 
-  Array FromTorch(PyObject* tensor);
+  Array FromTorch(PyObject* tensor, Use use);
   void JoinStream(int device, void* theirs);
   void RestoreStreams() noexcept;
   void BumpVersions();

@@ -84,21 +84,23 @@ bool HasNegativeStrides(const NDFArrayInfo& info) {
                      [](int64_t stride) { return stride < 0; });
 }
 
-Object RequestCapsule(PyObject* producer) {
+// The stream that a producer must order its writes before.
+Object StreamFor(PyObject* producer) {
   static PyObject* const kDevice = Name("__dlpack_device__");
+  const auto [type, id] =
+      PairOf(Object(PyObject_CallMethodNoArgs(producer, kDevice)).get(), "__dlpack_device__()");
+  if (type != kDLCUDA && type != kDLCUDAManaged) return Object::Retain(Py_None);
+  void* ours = Get<void*>(NDFGetStream, id);
+  return Object(ours == nullptr ? PyLong_FromLong(kLegacyStream) : PyLong_FromVoidPtr(ours));
+}
+
+Object RequestCapsule(PyObject* producer, const Object& stream) {
   static PyObject* const kMethod = Name("__dlpack__");
   static PyObject* const kVersion =
       Py_BuildValue("(ii)", DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION);
   static PyObject* const kKeywords = Py_BuildValue("(NN)", Name("stream"), Name("max_version"));
   static PyObject* const kOldKeywords = Py_BuildValue("(N)", Name("stream"));
 
-  const auto [type, id] =
-      PairOf(Object(PyObject_CallMethodNoArgs(producer, kDevice)).get(), "__dlpack_device__()");
-  Object stream = Object::Retain(Py_None);
-  if (type == kDLCUDA || type == kDLCUDAManaged) {
-    void* ours = Get<void*>(NDFGetStream, id);
-    stream = Object(ours == nullptr ? PyLong_FromLong(kLegacyStream) : PyLong_FromVoidPtr(ours));
-  }
   const std::array arguments = {producer, stream.get(), kVersion};
   PyObject* capsule = PyObject_VectorcallMethod(kMethod, arguments.data(), 1, kKeywords);
   if (capsule == nullptr && PyErr_ExceptionMatches(PyExc_TypeError) != 0) {
@@ -106,14 +108,6 @@ Object RequestCapsule(PyObject* producer) {
     capsule = PyObject_VectorcallMethod(kMethod, arguments.data(), 1, kOldKeywords);
   }
   return Object(capsule);
-}
-
-// NumPy does not export the bfloat16 that ml_dtypes adds to it.
-bool IsNumPyBFloat16(PyObject* object) {
-  static PyObject* const kDType = Name("dtype");
-  if (std::strcmp(TypeName(object), "numpy.ndarray") != 0) return false;
-  return std::strstr(TypeName(Object(PyObject_GetAttr(object, kDType)).get()), "bfloat16") !=
-         nullptr;
 }
 
 Array FromCapsule(PyObject* capsule, bool is_unversioned_writable) {
@@ -129,6 +123,19 @@ Array FromCapsule(PyObject* capsule, bool is_unversioned_writable) {
     Raise(PyExc_TypeError, "expected a DLPack capsule, but got %R", capsule);
   }
   return AsBufferError([&] { return Array::FromDLPack(safe); });
+}
+
+bool IsNumPyArray(PyObject* object) { return std::strcmp(TypeName(object), "numpy.ndarray") == 0; }
+
+// It is always on the CPU, so there is no device to ask about.
+Array FromNumPy(PyObject* array) {
+  static PyObject* const kDType = Name("dtype");
+  // NumPy does not export the bfloat16 that ml_dtypes adds to it.
+  if (std::strstr(TypeName(Object(PyObject_GetAttr(array, kDType)).get()), "bfloat16") != nullptr) {
+    const Array bits = FromNumPy(Object(PyObject_CallMethod(array, "view", "s", "uint16")).get());
+    return Op("array.bitcast")({{"x", bits}, {"dtype", NDF_BFLOAT16}});
+  }
+  return FromCapsule(RequestCapsule(array, Object::Retain(Py_None)).get(), true);
 }
 
 }  // namespace
@@ -171,25 +178,23 @@ Object ExportCapsule(const Array& array, PyObject* stream, PyObject* max_version
 
 bool HasDLPack(PyObject* object) {
   static PyObject* const kMethod = Name("__dlpack__");
+  if (IsNumPyArray(object)) return true;
   return PyObject_HasAttr(object, kMethod) != 0 && PyType_Check(object) == 0;
 }
 
 Array ImportDLPack(PyObject* source) {
   if (const Array* ours = UnwrapArray(source)) return *ours;
+  if (IsNumPyArray(source)) return FromNumPy(source);
   if (PyCapsule_CheckExact(source) != 0) return FromCapsule(source, true);
   if (!HasDLPack(source)) {
     Raise(PyExc_TypeError, "expected a DLPack capsule or an object with __dlpack__, not %s",
           TypeName(source));
   }
-  if (IsNumPyBFloat16(source)) {
-    const Array bits =
-        ImportDLPack(Object(PyObject_CallMethod(source, "view", "s", "uint16")).get());
-    return Op("array.bitcast")({{"x", bits}, {"dtype", NDF_BFLOAT16}});
-  }
   const bool is_torch = IsTorchTensor(source);
-  if (is_torch) RequirePlainValues(source);
   // An unversioned tensor cannot say that it is immutable, as JAX's are.
-  return FromCapsule(RequestCapsule(source).get(), is_torch);
+  Array array = FromCapsule(RequestCapsule(source, StreamFor(source)).get(), is_torch);
+  if (is_torch) RequirePlainValues(source, array);
+  return array;
 }
 
 }  // namespace ndf::python

@@ -52,8 +52,10 @@ static uint64_t WordOf(PyObject* number, const char* what) {
 %convert_in(const char* optional_name, $input == Py_None ? nullptr : const_cast<char*>(TextOf($input, "$1_name")))
 %typemap(freearg) const char*, const char* optional_name ""
 
-// Only a bare __new__ gives an object with nothing inside.
-%typemap(check) SWIGTYPE* self {
+// The only pointer that crosses is `self`, whose type Python has checked. SWIG's own conversion would
+// crash on the empty object that a bare __new__ gives.
+%typemap(in) SWIGTYPE* {
+  $1 = static_cast<$1_ltype>(reinterpret_cast<SwigPyObject*>($input)->ptr);
   if ($1 == nullptr) SWIG_exception_fail(SWIG_ValueError, "the object was never initialized");
 }
 
@@ -71,9 +73,7 @@ static uint64_t WordOf(PyObject* number, const char* what) {
 %feature("python:bf_getbuffer") ndf::Array "GetBuffer";
 %feature("python:bf_releasebuffer") ndf::Array "ReleaseBuffer";
 %feature("docstring") ndf::Array "A strided array. Make one with asarray, from_dlpack or an op.";
-%feature("docstring") ndf::Generator "Generator(seed, draw=0)
-
-A source of random numbers. Each sampling call uses its current draw, and adds one.";
+%feature("python:tp_doc") ndf::Generator "Generator(seed, draw=0)\\n--\\n\\nA source of random numbers. Each sampling call uses its current draw, and adds one.";
 
 %include "ndforge.hpp"
 
@@ -152,10 +152,10 @@ PyObject* py_function(const char* op_name, PyObject* module_name, const char* do
 PyObject* py_from_dlpack(PyObject* source) { return Wrap(ImportDLPack(source)).release(); }
 PyObject* py_from_list(PyObject* nested, PyObject* dtype) { return Wrap(FromList(nested, dtype)).release(); }
 
-// SWIG's metatype refuses setattr(). This also fills the slot of a special method.
+// SWIG's metatype refuses setattr(). This also fills the slot of a special method. None deletes.
 void py_set_member(PyObject* type, PyObject* name, PyObject* member) {
   if (PyType_Check(type) == 0) Raise(PyExc_TypeError, "expected a class, not %s", TypeName(type));
-  CheckPython(PyType_Type.tp_setattro(type, name, member));
+  CheckPython(PyType_Type.tp_setattro(type, name, member == Py_None ? nullptr : member));
 }
 
 const char* py_version() { return Get<const char*>(NDFGetVersion); }
@@ -202,6 +202,7 @@ Object Wrap(Array array) {
 
 %init %{
   try {
+    CheckPython(PyObject_DelAttrString(m, "__all__"));  // The package chooses what is public.
     LoadDTypes();
     InstallLongCallHook();
   } catch (const std::exception& error) {

@@ -129,6 +129,7 @@ Attempt ReadAs(PyObject* nested, std::span<const int64_t> shape, int kind, NDFDT
 
   // The engine knows the default dtype for a kind of number, and what fits in a dtype.
   for (const T extreme : {reader.greatest, reader.least}) {
+    if (dtype.kind != NDF_VALUE_DEFAULT && extreme == T{}) continue;
     const std::array<NDFValue, 3> values = {Value(std::span<const int64_t>()), Value(extreme),
                                             dtype};
     dtype = kFull.Invoke(values).dtype();

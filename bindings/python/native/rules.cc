@@ -42,7 +42,7 @@ void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generato
     if (PyArg_ParseTuple(PyTuple_GET_ITEM(parameters, i), "OO", &name, &tensor) == 0)
       throw PythonError();
     const Array* array = UnwrapArray(tensor);
-    if (array == nullptr) array = tensors.Borrow(tensor, true);
+    if (array == nullptr) array = tensors.Borrow(tensor, Use::kWrite);
     if (array == nullptr) {
       Raise(PyExc_TypeError, "%R must be an array or a DLPack tensor, not %s", name,
             TypeName(tensor));

@@ -25,6 +25,8 @@ def asarray(
         device: By default that of `obj`, or the CPU.
         copy: True always copies, and False fails rather than copy.
     """
+    if type(obj) is list and device is None and copy is None:
+        return _core.from_list(obj, dtype)
     if hasattr(obj, "__dlpack__"):
         shared = obj if isinstance(obj, Array) else _core.from_dlpack(obj)
         return _converted(shared, dtype, device, copy, ValueError)

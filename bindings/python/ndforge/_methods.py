@@ -103,3 +103,15 @@ def attach() -> None:
     for cls, members in ((Array, array_members), (Generator, generator_members)):
         for name, member in members.items():
             _core.set_member(cls, name, member)
+    # SWIG's handles on ownership, with which a caller could leak an array or free it twice.
+    for owner in (*Array.__mro__[:2], Generator, _core.InitRules):
+        for name in vars(owner).keys() & {
+            "acquire",
+            "append",
+            "disown",
+            "next",
+            "own",
+            "this",
+            "thisown",
+        }:
+            _core.set_member(owner, name, None)
