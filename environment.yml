@@ -9,7 +9,7 @@ dependencies:
   - libhwy=1.4
   - dlpack=1.*
   - fmt=12
-  - nlohmann_json=3
+  - openblas
   - dotnet-sdk=10
   - python=3.12
   - swig>=4.4
@@ -18,10 +18,12 @@ dependencies:
   - gmock
   - openssl
   - pytest
+  - hypothesis
   - numpy>=2
   - cuda-version=13.2
   - cuda-cudart-dev
   - cuda-crt
   - libcurand-dev
+  - scipy
   - scikit-build-core
   - pip

@@ -4,3 +4,4 @@ channels:
 dependencies:
   - cuda-nvcc
   - cuda-cudart-static
+  - libcublas-dev

@@ -280,22 +280,26 @@ NDF_API int MXRandomSeed(int seed);
 
 /** Which member of an NDFValue is set. */
 typedef enum {
-  NDF_VALUE_DEFAULT = 0,   /**< None of them: the argument keeps its default. */
-  NDF_VALUE_BOOL = 1,      /**< `integer`, 0 or 1. */
-  NDF_VALUE_INT = 2,       /**< `integer`. */
-  NDF_VALUE_UINT = 3,      /**< `unsigned_integer`. */
-  NDF_VALUE_FLOAT = 4,     /**< `real`. */
-  NDF_VALUE_COMPLEX = 5,   /**< `real_and_imag`. */
-  NDF_VALUE_STRING = 6,    /**< `string`. Suits any argument, and is parsed as in MXFuncInvokeEx. */
-  NDF_VALUE_INTS = 7,      /**< `integers` and `count`. */
-  NDF_VALUE_DTYPE = 8,     /**< `integer`, an NDFDType. */
-  NDF_VALUE_DEVICE = 9,    /**< `device`. */
-  NDF_VALUE_ARRAY = 10,    /**< `array`. */
-  NDF_VALUE_GENERATOR = 11 /**< `generator`. */
+  NDF_VALUE_DEFAULT = 0, /**< None of them: the argument keeps its default. */
+  NDF_VALUE_BOOL = 1,    /**< `integer`, 0 or 1. */
+  NDF_VALUE_INT = 2,     /**< `integer`. */
+  NDF_VALUE_UINT = 3,    /**< `unsigned_integer`. */
+  NDF_VALUE_FLOAT = 4,   /**< `real`. */
+  NDF_VALUE_COMPLEX = 5, /**< `real_and_imag`. */
+  NDF_VALUE_STRING = 6,  /**< `string`. Suits any argument, and is parsed as in MXFuncInvokeEx. */
+  NDF_VALUE_INTS = 7,    /**< `integers` and `count`. */
+  NDF_VALUE_DTYPE = 8,   /**< `integer`, an NDFDType. */
+  NDF_VALUE_DEVICE = 9,  /**< `device`. */
+  NDF_VALUE_ARRAY = 10,  /**< `array`. */
+  NDF_VALUE_GENERATOR = 11, /**< `generator`. */
+  NDF_VALUE_LIST = 12,      /**< `items` and `count`. */
+  NDF_VALUE_SLICE = 13,     /**< `items`: start, stop and step, each an INT or DEFAULT. */
+  NDF_VALUE_NEW_AXIS = 14,  /**< None of them: Python's None in an index. */
+  NDF_VALUE_ELLIPSIS = 15   /**< None of them: Python's "..." in an index. */
 } NDFValueKind;
 
 /** One argument of an op: 24 bytes. What it points to is borrowed for the length of the call. */
-typedef struct {
+typedef struct NDFValue {
   int32_t kind;
   int32_t count;
   union {
@@ -308,21 +312,25 @@ typedef struct {
     NDFDevice device;
     NDArrayHandle array;
     NDFGeneratorHandle generator;
+    const struct NDFValue* items;
   } as;
 } NDFValue;
 
 /** What an argument is, and so which kinds of value it takes besides a string. */
 typedef enum {
-  NDF_ARG_BOOL = 0,     /**< BOOL. */
-  NDF_ARG_INT = 1,      /**< INT or UINT. */
-  NDF_ARG_FLOAT = 2,    /**< FLOAT, INT or UINT. */
-  NDF_ARG_SCALAR = 3,   /**< BOOL, INT, UINT, FLOAT or COMPLEX, kept exactly. */
-  NDF_ARG_CHOICE = 4,   /**< One of `choices`: the STRING, or its position as an INT. */
-  NDF_ARG_INTS = 5,     /**< INTS, or one INT. */
-  NDF_ARG_DTYPE = 6,    /**< DTYPE. As a string, "float32". */
-  NDF_ARG_DEVICE = 7,   /**< DEVICE. As a string, "cpu", "cuda", "cuda:1" or "gpu(1)". */
-  NDF_ARG_ARRAY = 8,    /**< ARRAY. */
-  NDF_ARG_GENERATOR = 9 /**< GENERATOR. */
+  NDF_ARG_BOOL = 0,      /**< BOOL. */
+  NDF_ARG_INT = 1,       /**< INT or UINT. */
+  NDF_ARG_FLOAT = 2,     /**< FLOAT, INT or UINT. */
+  NDF_ARG_SCALAR = 3,    /**< BOOL, INT, UINT, FLOAT or COMPLEX, kept exactly. */
+  NDF_ARG_CHOICE = 4,    /**< One of `choices`: the STRING, or its position as an INT. */
+  NDF_ARG_INTS = 5,      /**< INTS, or one INT. */
+  NDF_ARG_DTYPE = 6,     /**< DTYPE. As a string, "float32". */
+  NDF_ARG_DEVICE = 7,    /**< DEVICE. As a string, "cpu", "cuda", "cuda:1" or "gpu(1)". */
+  NDF_ARG_ARRAY = 8,     /**< ARRAY. */
+  NDF_ARG_GENERATOR = 9, /**< GENERATOR. */
+  NDF_ARG_OPERAND = 10,  /**< ARRAY, or what NDF_ARG_SCALAR takes. */
+  NDF_ARG_ARRAYS = 11,   /**< A LIST of ARRAYs. */
+  NDF_ARG_INDEX = 12     /**< INT, SLICE, NEW_AXIS, ELLIPSIS or ARRAY, or a LIST of them. */
 } NDFArgType;
 
 typedef struct {
@@ -342,7 +350,8 @@ typedef enum {
   NDF_RESULT_FILLED = 1,   /**< Writes the caller's array, which is required. */
   NDF_RESULT_NEW = 2,      /**< Always gives a new handle, which may be a view of an input. */
   NDF_RESULT_OPTIONAL = 3, /**< Gives a new handle or NULL. */
-  NDF_RESULT_NONE = 4      /**< Nothing: it updates its arguments. */
+  NDF_RESULT_NONE = 4,     /**< Nothing: it updates its arguments. */
+  NDF_RESULT_LIST = 5      /**< Gives several new handles, through NDFOpInvokeList(). */
 } NDFResultKind;
 
 typedef struct {
@@ -351,6 +360,8 @@ typedef struct {
   const NDFArgInfo* const* args;
   int32_t num_args;
   int32_t result; /**< An NDFResultKind. */
+  /** Whether it makes sense to pass the first argument as `out`, as in Python's x.exp_(). */
+  int32_t has_in_place_form;
 } NDFOpInfo;
 
 /** Lists the native ops, by name. */
@@ -366,6 +377,10 @@ NDF_API int NDFOpGetInfo(NDFOpHandle op, const NDFOpInfo** out);
  *              NDF_RESULT_NONE ignores it.
  */
 NDF_API int NDFOpInvoke(NDFOpHandle op, const NDFValue* args, int num_args, NDArrayHandle* out);
+
+/** Runs an op whose result is NDF_RESULT_LIST. The list is scratch; free each array in it. */
+NDF_API int NDFOpInvokeList(NDFOpHandle op, const NDFValue* args, int num_args, int* count,
+                            const NDArrayHandle** out);
 
 /* ---- Ops, as MXNet's functions --------------------------------------------------------------- */
 

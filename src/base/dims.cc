@@ -1,5 +1,8 @@
 #include "base/dims.h"
 
+#include <cstdlib>
+#include <utility>
+
 #include "base/error.h"
 
 namespace ndforge {
@@ -32,6 +35,42 @@ Dims RowMajorStrides(const Dims& shape) {
     stride *= std::max<int64_t>(shape[axis], 1);
   }
   return strides;
+}
+
+Dims DenseStridesLike(const Dims& shape, const Dims& model) {
+  CountElements(shape);
+  // Axes that a broadcast model does not move along go outermost. Ties keep their order.
+  const auto rank = [&](int axis) {
+    return std::pair(model[axis] == 0 ? UINT64_MAX : static_cast<uint64_t>(std::abs(model[axis])),
+                     -axis);
+  };
+  Dims strides = Dims::Filled(shape.size(), 1);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    for (int inner = 0; inner < shape.size(); ++inner) {
+      if (rank(inner) < rank(axis)) strides[axis] *= std::max<int64_t>(shape[inner], 1);
+    }
+  }
+  return strides;
+}
+
+Dims BroadcastShapes(const Dims& a, const Dims& b) {
+  const bool a_is_longer = a.size() >= b.size();
+  const Dims& shorter = a_is_longer ? b : a;
+  Dims result = a_is_longer ? a : b;
+  for (int axis = 0; axis < shorter.size(); ++axis) {
+    int64_t& size = result[axis + result.size() - shorter.size()];
+    if (size == 1) size = shorter[axis];
+    if (shorter[axis] != 1 && shorter[axis] != size)
+      Refuse("shapes {} and {} do not broadcast", a, b);
+  }
+  return result;
+}
+
+AxisSet NormalizeAxes(const Dims& axes, int ndim) {
+  AxisSet set;
+  for (const int64_t axis : axes) set.set(NormalizeAxis(axis, ndim));
+  if (std::cmp_not_equal(set.count(), axes.size())) Refuse("axes {} name an axis twice", axes);
+  return set;
 }
 
 int NormalizeAxis(int64_t axis, int ndim) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
@@ -85,8 +86,19 @@ int64_t CountElements(const Dims& shape, int64_t item_size = 1);
 
 Dims RowMajorStrides(const Dims& shape);
 
+// Strides with no gaps, whose axes lie in memory in the same order as those of `model`.
+Dims DenseStridesLike(const Dims& shape, const Dims& model);
+
+// The shape that NumPy's rules stretch both to. Fails, showing both, if there is none.
+Dims BroadcastShapes(const Dims& a, const Dims& b);
+
 // Maps an axis that may count from the end into [0, ndim).
 int NormalizeAxis(int64_t axis, int ndim);
+
+using AxisSet = std::bitset<kMaxNdim>;
+
+// Fails if an axis is out of range or repeated.
+AxisSet NormalizeAxes(const Dims& axes, int ndim);
 
 // As a Python tuple.
 std::string format_as(const Dims& dims);

@@ -70,21 +70,19 @@ inline constexpr auto kItemSizes =
 
 constexpr int64_t ItemSize(DType dtype) { return kItemSizes[static_cast<int>(dtype)]; }
 
-class DTypeSet {
- public:
+struct DTypeSet {
   constexpr DTypeSet(std::initializer_list<DType> dtypes) {
-    for (const DType dtype : dtypes) bits_ |= 1U << static_cast<int>(dtype);
+    for (const DType dtype : dtypes) bits |= 1U << static_cast<int>(dtype);
   }
 
-  constexpr bool Has(DType dtype) const { return ((bits_ >> static_cast<int>(dtype)) & 1) != 0; }
+  constexpr bool Has(DType dtype) const { return ((bits >> static_cast<int>(dtype)) & 1) != 0; }
 
   constexpr DTypeSet operator|(DTypeSet other) const {
-    other.bits_ |= bits_;
+    other.bits |= bits;
     return other;
   }
 
- private:
-  uint32_t bits_ = 0;
+  uint32_t bits = 0;  // Public, so that a set can be a template's argument.
 };
 
 inline constexpr DTypeSet kHalfTypes{DType::kFloat16, DType::kBFloat16};
@@ -94,6 +92,13 @@ inline constexpr DTypeSet kSignedTypes{DType::kInt8, DType::kInt16, DType::kInt3
 inline constexpr DTypeSet kUnsignedTypes{DType::kUInt8, DType::kUInt16, DType::kUInt32,
                                          DType::kUInt64};
 inline constexpr DTypeSet kIntegerTypes = kSignedTypes | kUnsignedTypes;
+
+inline constexpr DTypeSet kBoolType{DType::kBool};
+inline constexpr DTypeSet kRealNumberTypes = kIntegerTypes | kFloatTypes;
+inline constexpr DTypeSet kRealTypes = kRealNumberTypes | kBoolType;
+inline constexpr DTypeSet kInexactTypes = kFloatTypes | kComplexTypes;
+inline constexpr DTypeSet kNumberTypes = kRealNumberTypes | kComplexTypes;
+inline constexpr DTypeSet kAllTypes = kNumberTypes | kBoolType;
 
 // The 16-bit floats are computed as float32.
 constexpr DType ComputeType(DType dtype) { return kHalfTypes.Has(dtype) ? DType::kFloat32 : dtype; }

@@ -12,11 +12,15 @@ using namespace ndforge;
 
 namespace {
 
-bool IsArray(const Arg& arg) { return arg.info.type == NDF_ARG_ARRAY; }
+// An operand is an input too. Where its handle is NULL, a key may give a number for it.
+bool IsArray(const Arg& arg) {
+  return arg.info.type == NDF_ARG_ARRAY || arg.info.type == NDF_ARG_OPERAND;
+}
 
 const char* MxnetTypeName(const Arg& arg) {
-  constexpr std::array kNames = {"boolean",      "long",  "float",   "scalar",  "string",
-                                 "Shape(tuple)", "dtype", "context", "NDArray", "generator"};
+  constexpr std::array kNames = {"boolean",      "long",      "float",   "scalar",  "string",
+                                 "Shape(tuple)", "dtype",     "context", "NDArray", "generator",
+                                 "NDArray",      "NDArray[]", "index"};
   return kNames[arg.info.type];
 }
 
@@ -27,8 +31,9 @@ void PlacePositional(const Op& op, NDArrayHandle* arrays, const float* scalars, 
   for (int i = 0; i < op.info().num_args; ++i) {
     values[i].kind = NDF_VALUE_DEFAULT;
     if (IsArray(op.arg(i))) {
-      values[i].kind = NDF_VALUE_ARRAY;
       values[i].as.array = Deref(arrays, "use_vars");
+      if (*arrays != nullptr || op.arg(i).info.type == NDF_ARG_ARRAY)
+        values[i].kind = NDF_VALUE_ARRAY;
       ++arrays;
     } else if (scalars_left-- > 0) {
       values[i].kind = NDF_VALUE_FLOAT;

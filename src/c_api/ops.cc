@@ -27,3 +27,20 @@ int NDFOpGetInfo(NDFOpHandle op, const NDFOpInfo** out) {
 int NDFOpInvoke(NDFOpHandle op, const NDFValue* args, int num_args, NDArrayHandle* out) {
   return Guard([&] { Op::From(op, "op").Invoke(ListOf(args, num_args, "args"), out); });
 }
+
+int NDFOpInvokeList(NDFOpHandle op, const NDFValue* args, int num_args, int* count,
+                    const NDArrayHandle** out) {
+  return Guard([&] {
+    thread_local std::vector<NDArrayHandle> scratch;
+    Deref(count, "count") = 0;
+    ClearOutput(out);
+    std::vector<Ref<NDFArray>> handles;
+    for (Array& array : Op::From(op, "op").InvokeList(ListOf(args, num_args, "args"))) {
+      handles.push_back(Ref(ToHandle(std::move(array))));
+    }
+    scratch.resize(handles.size());
+    for (size_t i = 0; i < handles.size(); ++i) scratch[i] = handles[i].release();
+    *count = static_cast<int>(scratch.size());
+    *out = scratch.data();
+  });
+}

@@ -34,6 +34,12 @@ DType Scalar::DefaultDType() const {
   return large != nullptr && !std::in_range<int64_t>(*large) ? DType::kUInt64 : DType::kInt64;
 }
 
+bool Scalar::Fits(DType dtype) const {
+  return VisitDType(dtype, [&]<class T>() {
+    return std::visit([](auto value) { return Holds<T>(value); }, value_);
+  });
+}
+
 Element Scalar::As(DType dtype) const {
   Element element{.dtype = dtype, .bytes = {}};
   VisitDType(dtype, [&]<class T>() {

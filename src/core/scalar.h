@@ -29,6 +29,9 @@ class Scalar {
   // bool, int64 (uint64 if it needs that), float32 or complex64.
   DType DefaultDType() const;
 
+  // Whether As() would succeed.
+  bool Fits(DType dtype) const;
+
   // Rounds to a float type, and truncates to an integer one. Fails if an integer type cannot hold
   // the result, or if an imaginary part would be lost.
   Element As(DType dtype) const;

@@ -1,7 +1,7 @@
 #include "core/views.h"
 
 #include <algorithm>
-#include <bitset>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -44,7 +44,7 @@ Array SelectAt(const Array& x, int axis, int64_t index) {
 Array PermuteDims(const Array& x, const Dims& axes) {
   Dims shape;
   Dims strides;
-  std::bitset<kMaxNdim> seen;
+  AxisSet seen;
   for (const int64_t given : axes) {
     const int axis = NormalizeAxis(given, x.ndim());
     seen.set(axis);
@@ -88,6 +88,17 @@ std::optional<Array> ReshapeView(const Array& x, const Dims& shape) {
     strides[axis] = run_stride;
     run_stride *= shape[axis];
     run_size /= shape[axis];
+  }
+  return x.View(shape, strides);
+}
+
+Array BroadcastTo(const Array& x, const Dims& shape) {
+  if (!BroadcastsTo(x.shape(), shape))
+    Refuse("shape {} does not broadcast to {}", x.shape(), shape);
+  Dims strides = Dims::Filled(shape.size(), 0);
+  const int extra = shape.size() - x.ndim();
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (x.shape()[axis] == shape[axis + extra]) strides[axis + extra] = x.strides()[axis];
   }
   return x.View(shape, strides);
 }

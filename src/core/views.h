@@ -28,6 +28,9 @@ Dims ResolveShape(Dims shape, int64_t size);
 // Nothing if x's strides cannot express the new shape, which must have as many elements.
 std::optional<Array> ReshapeView(const Array& x, const Dims& shape);
 
+// Stretches axes of size one, and adds leading ones. Fails unless BroadcastsTo().
+Array BroadcastTo(const Array& x, const Dims& shape);
+
 // Whether NumPy's rules stretch `shape` to `target`.
 bool BroadcastsTo(const Dims& shape, const Dims& target);
 

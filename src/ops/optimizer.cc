@@ -70,10 +70,10 @@ void RegisterOptimizerOps(OpRegistry& ops) {
          "`g = grad + weight_decay * weight`, then `state = momentum * state + g`, then "
          "`weight -= lr * state`. With `nesterov`, the step is `lr * (g + momentum * state)`.")
       .Required("weight", &Sgd::weight, "The parameter to update.")
-      .InPlace()
+      .Written()
       .Required("grad", &Sgd::grad, "Its gradient, of the same shape, dtype and device.")
       .Optional("state", &Sgd::state, "The momentum buffer. Unused at momentum 0.")
-      .InPlace()
+      .Written()
       .Optional("lr", &Sgd::lr, "The learning rate.", kNonNegative)
       .Optional("momentum", &Sgd::momentum, "How much of the last step carries over.", kNonNegative)
       .Optional("weight_decay", &Sgd::weight_decay, "The L2 penalty.", kNonNegative)

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "base/error.h"
@@ -13,7 +14,8 @@ namespace {
 [[noreturn]] void RefuseKind(const NDFValue& value, const Arg& arg, std::string_view wanted) {
   constexpr std::array kKinds = {"missing", "a bool",           "an integer", "an integer",
                                  "a float", "a complex number", "a string",   "a list of integers",
-                                 "a dtype", "a device",         "an array",   "a generator"};
+                                 "a dtype", "a device",         "an array",   "a generator",
+                                 "a list",  "a slice",          "a new axis", "an ellipsis"};
   if (value.kind < 0 || value.kind >= std::ssize(kKinds)) {
     Refuse("{} has the unknown value kind {}", arg.info.name, value.kind);
   }
@@ -22,6 +24,33 @@ namespace {
 
 void Expect(NDFValueKind kind, const NDFValue& value, const Arg& arg, std::string_view wanted) {
   if (value.kind != kind) RefuseKind(value, arg, wanted);
+}
+
+std::span<const NDFValue> ItemsOf(const NDFValue& value, const Arg& arg, int count) {
+  if (count < 0) Refuse("{} has the negative length {}", arg.info.name, count);
+  if (count > 0 && value.as.items == nullptr) Refuse("the items of {} are NULL", arg.info.name);
+  return {value.as.items, static_cast<size_t>(count)};
+}
+
+Slice ReadSlice(const NDFValue& value, const Arg& arg) {
+  std::array<std::optional<int64_t>, 3> parts;
+  const auto items = ItemsOf(value, arg, parts.size());
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (items[i].kind != NDF_VALUE_DEFAULT)
+      ArgType<int64_t>::Read(items[i], arg, parts[i].emplace());
+  }
+  return {.start = parts[0], .stop = parts[1], .step = parts[2].value_or(1)};
+}
+
+IndexItem ReadIndexItem(const NDFValue& value, const Arg& arg) {
+  switch (value.kind) {
+    case NDF_VALUE_INT: return value.as.integer;
+    case NDF_VALUE_SLICE: return ReadSlice(value, arg);
+    case NDF_VALUE_NEW_AXIS: return NewAxis();
+    case NDF_VALUE_ELLIPSIS: return Ellipsis();
+    case NDF_VALUE_ARRAY: return &ArrayOf(value.as.array, arg.info.name);
+    default: RefuseKind(value, arg, "made of integers, slices, new axes, an ellipsis and arrays");
+  }
 }
 
 }  // namespace
@@ -96,6 +125,31 @@ void ArgType<const Array*>::Read(const NDFValue& value, const Arg& arg, const Ar
 void ArgType<Generator*>::Read(const NDFValue& value, const Arg& arg, Generator*& out) {
   Expect(NDF_VALUE_GENERATOR, value, arg, "a generator");
   out = GeneratorOf(value.as.generator, arg.info.name);
+}
+
+void ArgType<ArrayOrScalar>::Read(const NDFValue& value, const Arg& arg, ArrayOrScalar& out) {
+  if (value.kind == NDF_VALUE_ARRAY) {
+    out.array = &ArrayOf(value.as.array, arg.info.name);
+  } else if (value.kind >= NDF_VALUE_BOOL && value.kind <= NDF_VALUE_COMPLEX) {
+    ArgType<Scalar>::Read(value, arg, out.scalar);
+  } else {
+    RefuseKind(value, arg, "an array or a number");
+  }
+}
+
+void ArgType<std::vector<const Array*>>::Read(const NDFValue& value, const Arg& arg, Member& out) {
+  Expect(NDF_VALUE_LIST, value, arg, "a list of arrays");
+  for (const NDFValue& item : ItemsOf(value, arg, value.count)) {
+    Expect(NDF_VALUE_ARRAY, item, arg, "made of arrays");
+    out.push_back(&ArrayOf(item.as.array, arg.info.name));
+  }
+}
+
+void ArgType<IndexKey>::Read(const NDFValue& value, const Arg& arg, IndexKey& out) {
+  const auto items =
+      value.kind == NDF_VALUE_LIST ? ItemsOf(value, arg, value.count) : std::span(&value, 1);
+  out.reserve(items.size());
+  for (const NDFValue& item : items) out.push_back(ReadIndexItem(item, arg));
 }
 
 int ReadChoice(const NDFValue& value, const Arg& arg) {

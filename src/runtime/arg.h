@@ -13,6 +13,7 @@
 #include "core/array.h"
 #include "core/generator.h"
 #include "core/scalar.h"
+#include "runtime/arg_values.h"
 
 namespace ndforge {
 
@@ -60,6 +61,9 @@ NDF_DECLARE_ARG_TYPE(DType, NDF_ARG_DTYPE);
 NDF_DECLARE_ARG_TYPE(Device, NDF_ARG_DEVICE);
 NDF_DECLARE_ARG_TYPE(const Array*, NDF_ARG_ARRAY);
 NDF_DECLARE_ARG_TYPE(Generator*, NDF_ARG_GENERATOR);
+NDF_DECLARE_ARG_TYPE(ArrayOrScalar, NDF_ARG_OPERAND);
+NDF_DECLARE_ARG_TYPE(std::vector<const Array*>, NDF_ARG_ARRAYS);
+NDF_DECLARE_ARG_TYPE(IndexKey, NDF_ARG_INDEX);
 
 #undef NDF_DECLARE_ARG_TYPE
 

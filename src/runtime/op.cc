@@ -71,6 +71,7 @@ void Op::Invoke(Values values, NDArrayHandle* out) const {
       Array unused;
       return RunInto(values, unused);
     }
+    if (info_.result == NDF_RESULT_LIST) Refuse("gives a list of arrays; use NDFOpInvokeList");
     if (out == nullptr) Refuse("out is NULL, but must point to an array handle or to NULL");
     if (*out == nullptr) {
       // The handle comes first, so that nothing can fail once the op has run.
@@ -83,6 +84,17 @@ void Op::Invoke(Values values, NDArrayHandle* out) const {
     const bool can_write = info_.result == NDF_RESULT_ARRAY || info_.result == NDF_RESULT_FILLED;
     if (!can_write && !given.is_none()) Refuse("gives a new array, so it cannot write into out");
     RunInto(values, given);
+  });
+}
+
+std::vector<Array> Op::InvokeList(Values values) const {
+  return WithContext(name(), [&] {
+    if (info_.result != NDF_RESULT_LIST) Refuse("does not give a list of arrays; use NDFOpInvoke");
+    std::vector<Array> arrays;
+    Array unused;
+    Output output(unused, &arrays);
+    run_(*this, values, output);
+    return arrays;
   });
 }
 

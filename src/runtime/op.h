@@ -43,6 +43,9 @@ class Op : public NDFOp {
   // Writes into the array that `out` points to, or stores a new handle there.
   void Invoke(Values values, NDArrayHandle* out) const;
 
+  // For NDF_RESULT_LIST.
+  std::vector<Array> InvokeList(Values values) const;
+
   // Reads and checks the arguments, for a call that runs later.
   std::unique_ptr<Call> Bind(Values values) const;
 

@@ -1,6 +1,7 @@
 #include "runtime/output.h"
 
 #include "base/error.h"
+#include "base/promotion.h"
 
 namespace ndforge {
 
@@ -38,6 +39,14 @@ const Array& Output::Prepare(const Dims& shape, DType dtype, Device device) {
     Refuse("the result is on device {}, but out is on {}", device, slot_.device());
   }
   return Require();
+}
+
+const Array& Output::PrepareOrCast(const Dims& shape, DType dtype, Device device,
+                                   const Array* model) {
+  if (is_given_)
+    return Prepare(shape, CastsWithinKind(dtype, slot_.dtype()) ? slot_.dtype() : dtype, device);
+  if (model == nullptr || model->is_contiguous()) return Prepare(shape, dtype, device);
+  return slot_ = Array(shape, DenseStridesLike(shape, model->strides()), dtype, device);
 }
 
 const Array& Output::Require() const {

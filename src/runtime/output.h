@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/array.h"
 
@@ -20,7 +21,8 @@ void RequireSameDevice(const Array& array, std::string_view what, const Array& m
 class Output {
  public:
   // A none array means that the caller gave nothing.
-  explicit Output(Array& slot) : slot_(slot), is_given_(!slot.is_none()) {}
+  explicit Output(Array& slot, std::vector<Array>* list = nullptr)
+      : slot_(slot), list_(list), is_given_(!slot.is_none()) {}
 
   // The caller's array, or null.
   const Array* given() const { return is_given_ ? &slot_ : nullptr; }
@@ -28,14 +30,23 @@ class Output {
   // Checks the caller's array against these, or allocates one.
   const Array& Prepare(const Dims& shape, DType dtype, Device device);
 
+  // The same for a computed result. The caller's array may have any dtype that NumPy's "same_kind"
+  // rule allows. A new array gets its axes in the memory order of `model`, if there is one.
+  const Array& PrepareOrCast(const Dims& shape, DType dtype, Device device,
+                             const Array* model = nullptr);
+
   // The caller's array, which the op cannot do without.
   const Array& Require() const;
 
   // For an op whose result is always new.
   void Set(Array result) { slot_ = std::move(result); }
 
+  // For an op whose result is a list.
+  void Append(Array result) { list_->push_back(std::move(result)); }
+
  private:
   Array& slot_;
+  std::vector<Array>* list_;
   bool is_given_;
 };
 

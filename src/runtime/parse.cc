@@ -143,6 +143,7 @@ NDFValue ParseValue(std::string_view text, const NDFArgInfo& arg, Dims& integers
     case NDF_ARG_BOOL: return expect(ParseBool(trimmed), "true or false");
     case NDF_ARG_INT: return expect(ParseInteger(trimmed), "an integer");
     case NDF_ARG_FLOAT: return expect(ParseFloat(trimmed), "a number such as 0.5 or 1e-3");
+    case NDF_ARG_OPERAND:
     case NDF_ARG_SCALAR: return expect(ParseScalar(trimmed), "a number such as 2, 0.5 or 1e-3");
     case NDF_ARG_CHOICE: return ParseChoice(trimmed, arg);
     case NDF_ARG_INTS: return expect(ParseIntegers(trimmed, integers), "integers such as (2, 3)");

@@ -53,7 +53,7 @@ class OpBuilder {
   }
 
   // Marks the latest argument as an array that the op updates.
-  OpBuilder& InPlace() {
+  OpBuilder& Written() {
     op_.args_.back()->info.is_written = 1;
     return *this;
   }
@@ -61,6 +61,11 @@ class OpBuilder {
   // NDF_RESULT_ARRAY unless this says otherwise.
   OpBuilder& Result(NDFResultKind kind) {
     op_.info_.result = kind;
+    return *this;
+  }
+
+  OpBuilder& WithInPlaceForm() {
+    op_.info_.has_in_place_form = 1;
     return *this;
   }
 

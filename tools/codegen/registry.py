@@ -21,6 +21,9 @@ class ArgType(enum.IntEnum):
     DEVICE = 7
     ARRAY = 8
     GENERATOR = 9
+    OPERAND = 10
+    ARRAYS = 11
+    INDEX = 12
 
 
 class ResultKind(enum.IntEnum):
@@ -31,6 +34,7 @@ class ResultKind(enum.IntEnum):
     NEW = 2
     OPTIONAL = 3
     NONE = 4
+    LIST = 5
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,31 @@
+// The arguments that are made of other values. Their arrays are borrowed for the length of the
+// call.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "core/array.h"
+#include "core/scalar.h"
+#include "core/views.h"
+
+namespace ndforge {
+
+struct ArrayOrScalar {
+  ArrayOrScalar() = default;
+  ArrayOrScalar(const Array& value) : array(&value) {}
+  ArrayOrScalar(const Scalar& value) : scalar(value) {}
+
+  const Array* array = nullptr;
+  Scalar scalar;  // Unless there is an array.
+};
+
+struct NewAxis {};
+struct Ellipsis {};
+
+// What goes between Python's square brackets.
+using IndexItem = std::variant<int64_t, Slice, NewAxis, Ellipsis, const Array*>;
+using IndexKey = std::vector<IndexItem>;
+
+}  // namespace ndforge
