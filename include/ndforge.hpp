@@ -173,6 +173,18 @@ struct Value : NDFValue {
       : NDFValue{NDF_VALUE_INTS,
                  static_cast<int32_t>(std::size(integers)),
                  {.integers = std::data(integers)}} {}
+
+  // Of arrays, or of the parts of an index.
+  static Value List(std::span<const NDFValue> items) {
+    return NDFValue{NDF_VALUE_LIST, static_cast<int32_t>(items.size()), {.items = items.data()}};
+  }
+
+  // The parts of an index, besides integers and arrays. `bounds` are start, stop and step.
+  static Value Slice(std::span<const NDFValue, 3> bounds) {
+    return NDFValue{NDF_VALUE_SLICE, 3, {.items = bounds.data()}};
+  }
+  static Value NewAxis() { return NDFValue{NDF_VALUE_NEW_AXIS, 0, {}}; }
+  static Value Ellipsis() { return NDFValue{NDF_VALUE_ELLIPSIS, 0, {}}; }
 };
 
 using Values = std::span<const NDFValue>;
@@ -209,6 +221,14 @@ class Op {
   }
   Array operator()(Keywords keywords, const Array& out = {}) const {
     return Invoke(InOrder(keywords), out);
+  }
+
+  // For an op that gives several arrays.
+  std::vector<Array> InvokeList(Values values) const {
+    int count = 0;
+    const NDArrayHandle* results = nullptr;
+    Check(NDFOpInvokeList(handle_, values.data(), static_cast<int>(values.size()), &count, &results));
+    return {results, results + count};
   }
 
  private:

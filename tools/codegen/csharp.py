@@ -53,6 +53,8 @@ _DESTINATIONS = {
 
 def emit(registry: Registry) -> str:
     """Returns the text of Ops.g.cs."""
+    older = [op for op in registry.ops if all(a.type < ArgType.OPERAND for a in op.args)]
+    registry = Registry(registry.abi_version, tuple(op for op in older if op.result in _RESULTS))
     by_name = {op.name: op for op in registry.ops}
     methods: defaultdict[str, list[Lines]] = defaultdict(list)
     classes = []

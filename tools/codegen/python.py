@@ -8,7 +8,7 @@ from tools.codegen.registry import Arg, ArgType, Op, Registry, ResultKind
 _NOTICE = "# Written by tools/codegen from the engine's op registry. Do not edit."
 
 # The module that each family's functions go in. Those of "init" and "optim" become classes.
-_MODULES = {"array": "_ops", "random": "random"}
+_MODULES = {"array": "_ops", "linalg": "_ops", "math": "_ops", "random": "random"}
 _SUMMARIES = {
     "_ops": "The array functions.",
     "random": "Seeded sampling.",
@@ -27,6 +27,9 @@ _TYPES = {
     ArgType.DEVICE: "t.DeviceLike",
     ArgType.ARRAY: "t.Tensor",
     ArgType.GENERATOR: "Generator",
+    ArgType.OPERAND: "t.Operand",
+    ArgType.ARRAYS: "t.Tensors",
+    ArgType.INDEX: "t.Index",
 }
 _TYPE_IMPORTS = [
     "import builtins",
@@ -35,7 +38,7 @@ _TYPE_IMPORTS = [
     "from . import _typing as t",
     "from ._core import Array, Generator",
 ]
-_RETURNS = {ResultKind.OPTIONAL: "Array | None", ResultKind.NONE: "None"}
+_RETURNS = {ResultKind.OPTIONAL: "Array | None", ResultKind.NONE: "None", ResultKind.LIST: "list[Array]"}
 _CLASS_NAMES = {"sgd": "SGD"}
 
 

@@ -3,11 +3,12 @@
 #include <cstring>
 
 #include "dtypes.h"
+#include "lists.h"
 #include "numbers.h"
 
 namespace ndf::python {
 
-Arguments::Arguments(const NDFOpInfo& op, PyObject* const* objects) : op_(op) {
+Arguments::Arguments(const NDFOpInfo& op, PyObject* const* objects) : op_(op), objects_(objects) {
   for (int i = 0; i < op.num_args; ++i) {
     const NDFArgInfo& arg = *op.args[i];
     PyObject* object = objects[i];
@@ -25,13 +26,113 @@ void Arguments::RefuseType(PyObject* object, const char* name, const char* wante
   Raise(PyExc_TypeError, "%s: %s must be %s, not %s", op_.name, name, wanted, TypeName(object));
 }
 
-NDArrayHandle Arguments::ArrayOf(PyObject* object, const char* name, bool is_written) {
-  if (const Array* ours = UnwrapArray(object)) return ours->handle();
+NDFValue* Arguments::NewItems(size_t count) {
+  if (count > items_.size() - num_items_) return more_items_.emplace_front(count).data();
+  return items_.data() + std::exchange(num_items_, num_items_ + count);
+}
+
+Value Arguments::Keep(Array array) {
+  return *UnwrapArray(temporaries_.emplace_back(Wrap(std::move(array))).get());
+}
+
+Value Arguments::DeviceOfCall() const {
+  for (int i = 0; i < op_.num_args; ++i) {
+    const Array* array = objects_[i] != nullptr ? UnwrapArray(objects_[i]) : nullptr;
+    if (array != nullptr) return array->device();
+  }
+  return {};
+}
+
+const Array* Arguments::FindArray(PyObject* object, bool is_written) {
+  if (const Array* ours = UnwrapArray(object)) return ours;
   const bool is_computed = op_.result == NDF_RESULT_ARRAY || op_.result == NDF_RESULT_NONE;
   const Use if_read = is_computed ? Use::kRead : Use::kView;
-  const Array* borrowed = tensors_.Borrow(object, is_written ? Use::kWrite : if_read);
-  if (borrowed == nullptr) RefuseType(object, name, "an array or a DLPack tensor");
-  return borrowed->handle();
+  return tensors_.Borrow(object, is_written ? Use::kWrite : if_read);
+}
+
+const Array& Arguments::ArrayOf(PyObject* object, const char* name, bool is_written) {
+  const Array* array = FindArray(object, is_written);
+  if (array == nullptr) RefuseType(object, name, "an array or a DLPack tensor");
+  return *array;
+}
+
+Value Arguments::OperandOf(PyObject* object, const NDFArgInfo& arg) {
+  if (const Array* ours = UnwrapArray(object)) return *ours;
+  const bool is_plain = IsPlainNumber(object);
+  if (const Array* theirs = is_plain ? nullptr : FindArray(object, false)) return *theirs;
+  const std::optional<Value> number = NumberOf(object);
+  if (!number) RefuseType(object, arg.name, "an array or a number");
+  if (is_plain || PyObject_HasAttrString(object, "dtype") == 0) return *number;
+  // A NumPy scalar has a dtype, and promotes as a 0-d array does.
+  static const Op kFull("array.full");
+  const NDFDType dtype = DTypeOf(Object::Retain(object).Attribute("dtype").get());
+  const std::array<NDFValue, 4> values = {Value(std::span<const int64_t>()), *number,
+                                          Value(dtype), DeviceOfCall()};
+  return Keep(kFull.Invoke(values));
+}
+
+Value Arguments::ArraysOf(PyObject* object, const NDFArgInfo& arg) {
+  if (!IsNested(object)) RefuseType(object, arg.name, "a list or tuple of arrays");
+  // A tuple, so that another thread cannot take an array away while the GIL is released.
+  return ListOf(temporaries_.emplace_back(PySequence_Tuple(object)).get(), [&](PyObject* item) {
+    const Array* array = FindArray(item, arg.is_written != 0);
+    if (array == nullptr) {
+      Raise(PyExc_TypeError, "%s: %s must hold only arrays, not %s", op_.name, arg.name,
+            TypeName(item));
+    }
+    return Value(*array);
+  });
+}
+
+template <class ConvertItem>
+Value Arguments::ListOf(PyObject* tuple, const ConvertItem& convert) {
+  const Py_ssize_t count = PyTuple_GET_SIZE(tuple);
+  NDFValue* items = NewItems(count);
+  for (Py_ssize_t i = 0; i < count; ++i) items[i] = convert(PyTuple_GET_ITEM(tuple, i));
+  return Value::List({items, static_cast<size_t>(count)});
+}
+
+Value Arguments::IndexArrayOf(PyObject* nested) {
+  static const Op kCopy("array.copy");
+  const Array on_host = FromList(nested, Py_None);
+  const Value dtype = on_host.size() == 0 ? NDF_INT64 : on_host.dtype();
+  const std::array<NDFValue, 3> values = {Value(on_host), dtype, DeviceOfCall()};
+  return Keep(kCopy.Invoke(values));
+}
+
+Value Arguments::SliceOf(PyObject* object) {
+  const auto* slice = reinterpret_cast<PySliceObject*>(object);
+  NDFValue* const bounds = NewItems(3);
+  NDFValue* next = bounds;
+  for (PyObject* bound : {slice->start, slice->stop, slice->step}) {
+    // Huge bounds saturate, as they do for a list.
+    *next++ = bound == Py_None ? Value() : Value(PyNumber_AsSsize_t(bound, nullptr));
+    if (bound != Py_None && PyErr_Occurred() != nullptr) throw PythonError();
+  }
+  return Value::Slice(std::span<const NDFValue, 3>(bounds, 3));
+}
+
+Value Arguments::IndexOf(PyObject* object) {
+  if (PySlice_Check(object) != 0) return SliceOf(object);
+  if (PyLong_CheckExact(object) == 0) {
+    if (object == Py_None) return Value::NewAxis();
+    if (object == Py_Ellipsis) return Value::Ellipsis();
+    if (const Array* array = FindArray(object, false)) return *array;
+    const std::optional<Value> number = NumberOf(object);
+    if (number ? number->kind == NDF_VALUE_BOOL
+               : IsNested(object) || PyRange_Check(object) != 0) {
+      return IndexArrayOf(object);
+    }
+    if (PyIndex_Check(object) == 0) {
+      Raise(PyExc_IndexError,
+            "%s: an index is an integer, a slice, None, ... or an array of integers or bools, "
+            "not %s",
+            op_.name, TypeName(object));
+    }
+  }
+  const Py_ssize_t index = PyNumber_AsSsize_t(object, PyExc_IndexError);
+  if (index == -1 && PyErr_Occurred() != nullptr) throw PythonError();
+  return index;
 }
 
 int64_t Arguments::IntegerOf(PyObject* object, const NDFArgInfo& arg, const char* wanted) const {
@@ -74,8 +175,13 @@ Value Arguments::DeviceOf(PyObject* object, const NDFArgInfo& arg) {
 Value Arguments::Convert(PyObject* object, const NDFArgInfo& arg) {
   switch (arg.type) {
     case NDF_ARG_ARRAY:
-      return NDFValue{
-          NDF_VALUE_ARRAY, 0, {.array = ArrayOf(object, arg.name, arg.is_written != 0)}};
+      if (IsNested(object) && std::strcmp(arg.name, "indices") == 0) return IndexArrayOf(object);
+      return ArrayOf(object, arg.name, arg.is_written != 0);
+    case NDF_ARG_OPERAND: return OperandOf(object, arg);
+    case NDF_ARG_ARRAYS: return ArraysOf(object, arg);
+    case NDF_ARG_INDEX:
+      if (PyTuple_Check(object) == 0) return IndexOf(object);
+      return ListOf(object, [&](PyObject* item) { return IndexOf(item); });
     case NDF_ARG_GENERATOR:
       if (const Generator* generator = UnwrapGenerator(object)) return *generator;
       RefuseType(object, arg.name, "an ndforge.Generator");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <forward_list>
 #include <vector>
 
 #include "borrowed.h"
@@ -18,22 +19,39 @@ class Arguments {
 
   Values values() const { return {values_.data(), static_cast<size_t>(op_.num_args)}; }
 
-  // Ours, or another library's.
-  NDArrayHandle ArrayOf(PyObject* object, const char* name, bool is_written);
+  // Ours, or another library's. The reference lasts until the next call.
+  const Array& ArrayOf(PyObject* object, const char* name, bool is_written);
 
   void ReportWrites() { tensors_.ReportWrites(); }
 
  private:
   Value Convert(PyObject* object, const NDFArgInfo& arg);
+  const Array* FindArray(PyObject* object, bool is_written);
+  Value OperandOf(PyObject* object, const NDFArgInfo& arg);
+  Value ArraysOf(PyObject* object, const NDFArgInfo& arg);
+  template <class ConvertItem>
+  Value ListOf(PyObject* tuple, const ConvertItem& convert);
+  Value IndexOf(PyObject* object);
+  Value IndexArrayOf(PyObject* nested);
+  Value SliceOf(PyObject* object);
   Value IntegersOf(PyObject* object, const NDFArgInfo& arg);
   Value DeviceOf(PyObject* object, const NDFArgInfo& arg);
   int64_t IntegerOf(PyObject* object, const NDFArgInfo& arg, const char* wanted) const;
   [[noreturn]] void RefuseType(PyObject* object, const char* name, const char* wanted) const;
 
+  NDFValue* NewItems(size_t count);
+  Value Keep(Array array);
+  // Where the first of our arrays among the arguments is.
+  Value DeviceOfCall() const;
+
   const NDFOpInfo& op_;
+  PyObject* const* objects_;
   std::array<NDFValue, kMaxArgs> values_;
   std::array<int64_t, 6 * NDF_MAX_NDIM> integers_;
   size_t num_integers_ = 0;
+  std::array<NDFValue, 32> items_;  // Of lists and slices.
+  size_t num_items_ = 0;
+  std::forward_list<std::vector<NDFValue>> more_items_;
   std::vector<Object> temporaries_;
   BorrowedTensors tensors_;
 };

@@ -9,8 +9,6 @@
 namespace ndf::python {
 namespace {
 
-bool IsNested(PyObject* object) { return PyList_Check(object) != 0 || PyTuple_Check(object) != 0; }
-
 // A list, a tuple or a number that stands for an array, a range, a NumPy scalar and the like.
 Object Plain(PyObject* object) {
   if (IsNested(object) || BuiltinNumber(object)) return Object::Retain(object);

@@ -46,8 +46,16 @@ struct Function {
 
   Object Run(const Slots& slots) const {
     Arguments arguments(*info, slots.data());
+    if (info->result == NDF_RESULT_LIST) {
+      std::vector<Array> arrays = CallEngine([&] { return Op(op).InvokeList(arguments.values()); });
+      Object list(PyList_New(std::ssize(arrays)));
+      for (Py_ssize_t i = 0; i < std::ssize(arrays); ++i) {
+        PyList_SET_ITEM(list.get(), i, Wrap(std::move(arrays[i])).release());
+      }
+      return list;
+    }
     PyObject* out = slots[info->num_args] == Py_None ? nullptr : slots[info->num_args];
-    NDArrayHandle result = out != nullptr ? arguments.ArrayOf(out, "out", true) : nullptr;
+    NDArrayHandle result = out != nullptr ? arguments.ArrayOf(out, "out", true).handle() : nullptr;
     Check(CallEngine(
         [&] { return NDFOpInvoke(op, arguments.values().data(), info->num_args, &result); }));
     Object returned = out == nullptr && result != nullptr

@@ -5,6 +5,10 @@
 
 namespace ndf::python {
 
+inline bool IsNested(PyObject* object) {
+  return PyList_Check(object) != 0 || PyTuple_Check(object) != 0;
+}
+
 // A 0-d array gives a number.
 Object ToList(const Array& array);
 

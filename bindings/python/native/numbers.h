@@ -6,6 +6,12 @@
 
 namespace ndf::python {
 
+// Subclasses, such as NumPy's float64, are not.
+inline bool IsPlainNumber(PyObject* object) {
+  return PyFloat_CheckExact(object) != 0 || PyLong_CheckExact(object) != 0 ||
+         PyBool_Check(object) != 0 || PyComplex_CheckExact(object) != 0;
+}
+
 // A bool, int, float or complex of Python's, exactly. An int beyond 64 bits becomes a float.
 inline std::optional<Value> BuiltinNumber(PyObject* object) {
   if (PyFloat_CheckExact(object) != 0) return Value(PyFloat_AS_DOUBLE(object));

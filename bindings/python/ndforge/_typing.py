@@ -14,6 +14,9 @@ class Tensor(Protocol):
 
 Out = TypeVar("Out", bound=Tensor)
 Number = complex | SupportsFloat | SupportsComplex
+Operand = Tensor | Number
+Tensors = Sequence[Tensor]
+Index = object
 Integers = SupportsIndex | Sequence[SupportsIndex]
 # Other libraries' dtypes and devices are taken too, and naming them would mean importing them.
 DTypeLike = object
