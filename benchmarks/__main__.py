@@ -1,14 +1,44 @@
 """Runs the suites, prints Markdown tables, and writes the same results as JSON."""
 
 import argparse
+from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
-from . import machine, python_calls, report, sampling, sampling_cuda
-from .harness import measure
+from . import (
+    machine,
+    matmul,
+    python_calls,
+    report,
+    sampling,
+    sampling_cuda,
+    tensor_math,
+    tensor_math_cuda,
+)
+from .harness import Result, measure
 from .native import BUILD
 
-# A suite is a module with a function `cases()`. The first line of its docstring heads its table.
-SUITES = (sampling, sampling_cuda, python_calls)
+
+@dataclass(frozen=True)
+class Suite:
+    # It has a function `cases()`. The first line of its docstring heads its table.
+    module: ModuleType
+    # The time budget of each case.
+    seconds: float = 2.0
+    # Whether a case gets one line, and the suite a summary.
+    is_compact: bool = False
+    # The least acceptable geometric mean of our ratios to the fastest peer.
+    mean_floor: float | None = None
+
+
+SUITES = (
+    Suite(sampling),
+    Suite(sampling_cuda),
+    Suite(python_calls),
+    Suite(tensor_math, seconds=0.2, is_compact=True, mean_floor=1.5),
+    Suite(tensor_math_cuda, seconds=0.2, is_compact=True),
+    Suite(matmul, seconds=0.5),
+)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -19,9 +49,31 @@ def parse_arguments() -> argparse.Namespace:
         metavar="FILTER",
         help="run only the cases whose SUITE/NAME contains all of these, as in: sampling 2^24",
     )
-    parser.add_argument("--seconds", type=float, default=2.0, help="time budget of each case")
+    parser.add_argument(
+        "--seconds", type=float, help="time budget of each case; suites have their own"
+    )
     parser.add_argument("--json", type=Path, default=BUILD / "benchmarks.json", help="output file")
     return parser.parse_args()
+
+
+def run(suite: Suite, filters: list[str], seconds: float) -> dict[str, Result]:
+    name = suite.module.__name__.rpartition(".")[2]
+    cases = [
+        case
+        for case in suite.module.cases()
+        if all(text in f"{name}/{case.name}" for text in filters)
+    ]
+    if not cases:
+        return {}
+    head, rows = report.COMPACT if suite.is_compact else report.DETAILED
+    print(f"\n## {str(suite.module.__doc__).splitlines()[0].rstrip('.')}\n\n{head}")
+    results = {}
+    for case in cases:
+        results[f"{name}/{case.name}"] = result = measure(case, seconds)
+        print(rows(result), flush=True)
+    if suite.is_compact:
+        print(report.overview(list(results.values()), suite.mean_floor))
+    return results
 
 
 def main() -> None:
@@ -29,19 +81,10 @@ def main() -> None:
     setup = machine.describe()
     print(report.setup_list(setup))
 
-    results = {}
+    results: dict[str, Result] = {}
     for suite in SUITES:
-        name = suite.__name__.rpartition(".")[2]
-        cases = [
-            case
-            for case in suite.cases()
-            if all(text in f"{name}/{case.name}" for text in arguments.filters)
-        ]
-        if cases:
-            print(report.table_head(str(suite.__doc__).splitlines()[0]))
-        for case in cases:
-            results[f"{name}/{case.name}"] = result = measure(case, arguments.seconds)
-            print(report.table_rows(result), flush=True)
+        seconds = suite.seconds if arguments.seconds is None else arguments.seconds
+        results |= run(suite, arguments.filters, seconds)
 
     if not results:
         raise SystemExit(f"No case that can run here matches {' '.join(arguments.filters)}")

@@ -75,6 +75,10 @@ class Result:
     # From the fastest contender to the slowest.
     comparisons: Sequence[Comparison]
 
+    @property
+    def fastest_peer(self) -> Comparison:
+        return next(comparison for comparison in self.comparisons if comparison.is_fastest_peer)
+
 
 def python_timer(work: Callable[[], object]) -> Timer:
     return timeit.Timer(work).timeit

@@ -1,25 +1,20 @@
 """Results as Markdown and as JSON."""
 
 import json
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from .harness import Comparison, Result, Timing
+
+WORST_SHOWN = 15
 
 
 def setup_list(setup: Mapping[str, str]) -> str:
     return "\n".join(f"- {key}: {value}" for key, value in setup.items())
 
 
-def table_head(title: str) -> str:
-    return (
-        f"\n## {title.rstrip('.')}\n\n"
-        "| Case | Contender | Time | 10^9 elements/s | Our ratio | Floor |\n"
-        "|---|---|--:|--:|--:|---|"
-    )
-
-
-def table_rows(result: Result) -> str:
+def detailed_rows(result: Result) -> str:
     def row(case: str, timing: Timing, note: str = "", ratio: str = "", floor: str = "") -> str:
         name = f"{timing.name} ({note})" if note else timing.name
         elements = result.case.elements
@@ -37,6 +32,43 @@ def table_rows(result: Result) -> str:
             ratio = f"**{ratio}**"
         rows.append(row("", other, note, ratio, _verdict(comparison)))
     return "\n".join(rows)
+
+
+def compact_row(result: Result) -> str:
+    peer = result.fastest_peer
+    verdicts = ", ".join(_verdict(c) for c in result.comparisons if c.floor is not None)
+    return (
+        f"| {result.case.name} | {_duration(result.ours.seconds)} "
+        f"| {peer.other.name} {_duration(peer.other.seconds)} | {peer.ratio:.2f} | {verdicts} |"
+    )
+
+
+# Each kind of table: its head, and what makes the rows of a case.
+DETAILED = (
+    "| Case | Contender | Time | 10^9 elements/s | Our ratio | Floor |\n|---|---|--:|--:|--:|---|",
+    detailed_rows,
+)
+COMPACT = ("| Case | Time | Fastest peer | Our ratio | Floor |\n|---|--:|--:|--:|---|", compact_row)
+
+
+def overview(results: Sequence[Result], mean_floor: float | None) -> str:
+    """The worst cases, and the geometric mean of our ratios by size and in all."""
+
+    def mean(results: Sequence[Result]) -> float:
+        return statistics.geometric_mean(result.fastest_peer.ratio for result in results)
+
+    lines = []
+    if len(results) > WORST_SHOWN:
+        worst = sorted(results, key=lambda result: result.fastest_peer.ratio)[:WORST_SHOWN]
+        lines += ["\nThe worst cases:\n", COMPACT[0], *map(compact_row, worst)]
+    lines.append("\nGeometric means of our ratio to the fastest peer:\n")
+    for size in sorted({result.case.elements for result in results}):
+        of_size = [result for result in results if result.case.elements == size]
+        lines.append(f"- {size:,} elements: {mean(of_size):.2f}")
+    lines.append(f"- All {len(results)} cases: {mean(results):.2f}")
+    if mean_floor is not None:
+        lines[-1] += f" (floor {mean_floor:g} {'MISSED' if mean(results) < mean_floor else 'met'})"
+    return "\n".join(lines)
 
 
 def summary(results: Sequence[Result]) -> str:

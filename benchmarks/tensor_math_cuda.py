@@ -1,0 +1,52 @@
+"""Tensor math from Python, on a GPU.
+
+A sample runs from an idle GPU until the last result is ready, so it includes the launches.
+"""
+
+import time
+import timeit
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import ndforge as nd
+import torch
+
+from .harness import OURS, Case, Contender, Floor, Timer
+from .python_calls import label
+from .workloads import ELEMENTWISE, OTHERS, REDUCTIONS, Workload, operands
+
+LARGE = 1 << 26
+SIZES = (1 << 16, LARGE)
+PRODUCTS = (Workload("matmul", "a @ b"), Workload("matmul", "a @ b", dtype="bfloat16"))
+
+
+def until_idle(timer: Timer) -> Timer:
+    def run(repeats: int) -> float:
+        torch.cuda.synchronize()  # It waits for the whole device, so for our work too.
+        start = time.perf_counter()
+        timer(repeats)
+        torch.cuda.synchronize()
+        return time.perf_counter() - start
+
+    return run
+
+
+def contenders(workload: Workload, size: int) -> Iterator[Contender]:
+    for library in (OURS, "PyTorch"):
+        statement = workload.statements[library]
+        names = operands(library, statement, workload.dtype, size, "cuda")
+        yield Contender(library, until_idle(timeit.Timer(statement, globals=names).timeit))
+
+
+def cases() -> Iterator[Case]:
+    if not torch.cuda.is_available() or nd.gpu_count() == 0:
+        return
+    for size, workload in product(SIZES, (*ELEMENTWISE, *REDUCTIONS, *OTHERS, *PRODUCTS)):
+        has_floor = size == LARGE and workload in (*ELEMENTWISE, *REDUCTIONS)
+        yield Case(
+            f"{workload.label}/{label(size)}",
+            size,
+            partial(contenders, workload, size),
+            [Floor(0.95, ("PyTorch",))] if has_floor else [],
+        )
