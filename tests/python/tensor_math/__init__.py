@@ -1,0 +1,1 @@
+"""Tensor math against NumPy, SciPy and the C library."""

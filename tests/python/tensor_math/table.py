@@ -1,0 +1,497 @@
+"""A row for every registered op: how to make its inputs, and what NumPy says that it gives."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import ndforge as nd
+import numpy as np
+
+from . import domains, references
+from .arrays import EQUAL, IDENTICAL, LAYOUTS, Tolerance, download
+from .dtypes import (
+    ALL,
+    BOOL,
+    COMPLEX,
+    FLOATS,
+    INTEGERS,
+    REAL,
+    accumulated,
+    boolean,
+    floating,
+    position,
+    real_part,
+    same,
+)
+
+
+@dataclass(frozen=True)
+class Input:
+    domain: Callable = domains.anything
+    # From the shape that the harness is trying.
+    shape: Callable = tuple
+    # By default, the dtype that the harness is trying.
+    dtype: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    # Takes the inputs, with floats widened, and the options. If it refuses them, so must the op.
+    reference: Callable
+    # An op with none is given the dtype and device as arguments.
+    inputs: tuple[Input, ...] = (Input(),)
+    # Sets of keyword arguments. A function among the values is given the shape.
+    options: tuple[dict, ...] = ({},)
+    dtypes: tuple[str, ...] = ALL
+    # Those that the op takes, but this row cannot try. It must refuse any others.
+    untried_dtypes: tuple[str, ...] = ()
+    # The result's dtype, from the inputs', unless an option names it.
+    result: Callable = same
+    tolerance: Tolerance = IDENTICAL
+    least_ndim: int = 0
+    layouts: tuple[str, ...] = tuple(LAYOUTS)
+    is_view: bool = False
+    # Whether the result is what the op leaves in its first input.
+    updates_first: bool = False
+    # For an op that is not called as nd.name(*inputs, **options).
+    call: Callable | None = None
+
+    @property
+    def short_name(self):
+        return self.name.partition(".")[2]
+
+    @property
+    def function(self):
+        return self.call or getattr(nd, self.short_name)
+
+
+X = Input()
+MODERATE = Input(domains.moderate)
+UNIT = Input(domains.unit)
+POSITIVE = Input(domains.positive)
+QUARTERS = Input(domains.quarters)
+FACTORS = Input(domains.factors)
+NUMBERS = INTEGERS + FLOATS
+CLOSE = Tolerance(4)
+
+
+def real_function(name, reference, *inputs):
+    return Row(f"math.{name}", reference, inputs, dtypes=REAL, result=floating, tolerance=CLOSE)
+
+
+def unary(name, reference, dtypes, **fields):
+    return Row(f"math.{name}", reference, dtypes=dtypes, **fields)
+
+
+def binary(name, reference, dtypes, inputs=(X, X), **fields):
+    return Row(f"math.{name}", reference, inputs, dtypes=dtypes, **fields)
+
+
+REAL_FUNCTIONS = (
+    real_function("sigmoid", references.sigmoid, MODERATE),
+    real_function("log", np.log, POSITIVE),
+    real_function("log1p", np.log1p, POSITIVE),
+    real_function("log2", np.log2, POSITIVE),
+    real_function("exp", np.exp, MODERATE),
+    real_function("expm1", np.expm1, MODERATE),
+    real_function("sin", np.sin, MODERATE),
+    real_function("cos", np.cos, MODERATE),
+    real_function("tan", np.tan, MODERATE),
+    real_function("asin", np.asin, UNIT),
+    real_function("acos", np.acos, UNIT),
+    real_function("atan", np.atan, MODERATE),
+    real_function("sinh", np.sinh, MODERATE),
+    real_function("cosh", np.cosh, MODERATE),
+    real_function("tanh", np.tanh, MODERATE),
+    real_function("erf", references.erf, MODERATE),
+    real_function("gelu", references.gelu, Input(domains.between(-1, 8))),
+    real_function("sqrt", np.sqrt, X),
+    real_function("rsqrt", references.rsqrt, X),
+    replace(real_function("reciprocal", np.reciprocal, POSITIVE), dtypes=ALL),
+    real_function("atan2", np.atan2, X, X),
+)
+
+UNARY = (
+    real_function("frac", references.frac, MODERATE),
+    unary("square", np.square, NUMBERS + COMPLEX),
+    unary("negative", np.negative, NUMBERS + COMPLEX),
+    unary("abs", np.abs, NUMBERS + COMPLEX, result=real_part, tolerance=Tolerance(2, 0, True)),
+    unary("conj", np.conj, NUMBERS + COMPLEX),
+    unary("sign", np.sign, NUMBERS, tolerance=EQUAL),
+    unary("relu", references.relu, NUMBERS, tolerance=EQUAL),
+    unary("ceil", np.ceil, NUMBERS),
+    unary("floor", np.floor, NUMBERS),
+    unary("round", np.round, NUMBERS),
+    unary("trunc", np.trunc, NUMBERS),
+    unary("isnan", np.isnan, REAL, result=boolean),
+    unary("isinf", np.isinf, REAL, result=boolean),
+    unary("isfinite", np.isfinite, REAL, result=boolean),
+    unary("logical_not", np.logical_not, REAL, result=boolean),
+    unary("bitwise_invert", np.bitwise_invert, BOOL + INTEGERS),
+    unary("real", np.real, ALL, result=real_part, is_view=True),
+    unary("imag", np.imag, COMPLEX, result=real_part, is_view=True),
+)
+
+# Doubling is exact, so these agree whether or not the multiplication is fused.
+ALPHAS = ({}, {"alpha": 2})
+SHIFTED = (X, Input(domains.shift_counts))
+COMPARISONS = (
+    binary("equal", np.equal, ALL, result=boolean),
+    binary("not_equal", np.not_equal, ALL, result=boolean),
+    binary("less", np.less, REAL, result=boolean),
+    binary("less_equal", np.less_equal, REAL, result=boolean),
+    binary("greater", np.greater, REAL, result=boolean),
+    binary("greater_equal", np.greater_equal, REAL, result=boolean),
+)
+BINARY = (
+    binary("add", references.add, ALL, options=ALPHAS),
+    binary("subtract", references.subtract, NUMBERS + COMPLEX, options=ALPHAS),
+    binary("multiply", np.multiply, ALL),
+    binary("divide", np.divide, ALL, (X, POSITIVE), result=floating, tolerance=CLOSE),
+    binary("floor_divide", np.floor_divide, NUMBERS),
+    binary("fmod", np.fmod, NUMBERS),
+    binary("remainder", np.remainder, NUMBERS),
+    binary("pow", references.power, NUMBERS, tolerance=CLOSE),
+    binary("maximum", references.maximum, REAL),
+    binary("minimum", references.minimum, REAL),
+    binary("logical_and", np.logical_and, REAL, result=boolean),
+    binary("logical_or", np.logical_or, REAL, result=boolean),
+    binary("logical_xor", np.logical_xor, REAL, result=boolean),
+    binary("bitwise_and", np.bitwise_and, BOOL + INTEGERS),
+    binary("bitwise_or", np.bitwise_or, BOOL + INTEGERS),
+    binary("bitwise_xor", np.bitwise_xor, BOOL + INTEGERS),
+    binary("bitwise_left_shift", np.bitwise_left_shift, INTEGERS, SHIFTED),
+    binary("bitwise_right_shift", np.bitwise_right_shift, INTEGERS, SHIFTED),
+    *COMPARISONS,
+)
+
+CLOSENESS = ({}, {"rtol": 0.5, "atol": 0.25}, {"atol": 8.0, "equal_nan": True})
+OTHER_ELEMENTWISE = (
+    Row("math.clip", np.clip, (X, X, X), dtypes=REAL, tolerance=EQUAL),
+    Row("math.where", np.where, (Input(dtype="bool"), X, X)),
+    Row("math.isclose", np.isclose, (QUARTERS, X), CLOSENESS, REAL, result=boolean),
+)
+
+ONE_AXIS = ({}, {"axis": 0}, {"axis": -1}, {"axis": 1, "keepdims": True})
+AXES = (*ONE_AXIS, {"axis": (0, 2)})
+SCAN_AXES = ({}, {"axis": 0}, {"axis": -1}, {"axis": 1})
+SOFTMAX_AXES = ({}, {"axis": 0}, {"axis": 1}, {"axis": (0, 2)})
+CORRECTED = (*AXES, {"correction": 1.0})
+ORDERS = tuple({"axis": -1, "p": p} for p in (0.0, 1.0, 3.0, -1.0, math.inf))
+
+
+def reduction(name, reference, x, options=AXES, dtypes=REAL, tolerance=EQUAL, **fields):
+    return Row(f"math.{name}", reference, (x,), options, dtypes, tolerance=tolerance, **fields)
+
+
+def statistic(name, reference, options=AXES, tolerance=Tolerance(16), **fields):  # noqa: B008
+    return reduction(
+        name, reference, MODERATE, options, tolerance=tolerance, result=floating, **fields
+    )
+
+
+REDUCTIONS = (
+    reduction("sum", np.sum, QUARTERS, dtypes=ALL, result=accumulated),
+    reduction("prod", np.prod, FACTORS, result=accumulated),
+    reduction("mean", np.mean, QUARTERS, dtypes=ALL, tolerance=Tolerance(2), result=floating),
+    statistic("var", np.var, CORRECTED),
+    statistic("std", np.std, CORRECTED),
+    statistic("norm", references.norm, AXES + ORDERS),
+    statistic("logsumexp", references.logsumexp, tolerance=Tolerance(8, least_scale=1)),
+    reduction("min", np.min, Input(domains.rare_nans)),
+    reduction("max", np.max, Input(domains.rare_nans)),
+    reduction("any", np.any, Input(domains.mostly_false), result=boolean),
+    reduction("all", np.all, Input(domains.mostly_true), result=boolean),
+)
+ALONG_ONE_AXIS = (
+    reduction("argmin", np.argmin, Input(domains.rare_nans), ONE_AXIS, result=position),
+    reduction("argmax", np.argmax, Input(domains.rare_nans), ONE_AXIS, result=position),
+    reduction("cumsum", np.cumsum, QUARTERS, SCAN_AXES, result=accumulated),
+    reduction("cumprod", np.cumprod, FACTORS, SCAN_AXES, result=accumulated),
+    # Rounding x - max(x), which is up to 16 here, costs as many half epsilons.
+    statistic("softmax", references.softmax, SOFTMAX_AXES, Tolerance(32), least_ndim=1),
+    statistic("log_softmax", references.log_softmax, SOFTMAX_AXES, Tolerance(16, 1), least_ndim=1),
+)
+NEARLY_EQUAL = (Input(domains.mostly_true),) * 2
+AGREEMENTS = (
+    Row("math.array_equal", np.array_equal, NEARLY_EQUAL, result=boolean),
+    Row("math.allclose", np.allclose, NEARLY_EQUAL, CLOSENESS, REAL, result=boolean),
+)
+
+
+def creation(name, reference, *options, **fields):
+    return Row(f"array.{name}", reference, (), options, **fields)
+
+
+def zeroed(name):
+    """Calls an op whose result holds nothing definite."""
+    return lambda *inputs, **options: getattr(nd, name)(*inputs, **options).zero_()
+
+
+def eye(n_rows, n_cols=None, k=0):
+    return np.eye(n_rows, n_cols, k)
+
+
+def last_size(shape):
+    return shape[-1]
+
+
+SHAPED = {"shape": tuple}
+RESHAPED = ({}, {"shape": (2, 3)}, {"shape": ()}, {"dtype": "int16"}, {"layout": "column_major"})
+
+
+def like(name, value, **fields):
+    def reference(x, fill_value=value, shape=None, dtype=None, layout=None):
+        return np.full(x.shape if shape is None else shape, fill_value)
+
+    extra = {"fill_value": value} if "full" in name else {}
+    options = tuple(options | extra for options in RESHAPED)
+    return Row(f"array.{name}", reference, options=options, **fields)
+
+
+CREATION = (
+    creation("zeros", np.zeros, SHAPED),
+    creation("ones", np.ones, SHAPED),
+    creation("empty", np.zeros, SHAPED, call=zeroed("empty")),
+    creation("full", np.full, SHAPED | {"fill_value": 1}),
+    creation(
+        "arange",
+        lambda start, stop=None, step=1: np.arange(start, stop, step),
+        {"start": lambda shape: min(math.prod(shape), 127)},
+        {"start": 100, "stop": 3, "step": -7},
+        dtypes=NUMBERS + COMPLEX,
+    ),
+    creation(
+        "linspace",
+        np.linspace,
+        {"start": 1, "stop": 100, "num": math.prod},
+        {"start": 96, "stop": 0, "num": 32, "endpoint": False},
+        dtypes=FLOATS + COMPLEX,
+        untried_dtypes=BOOL + INTEGERS,
+        tolerance=Tolerance(2),
+    ),
+    creation(
+        "eye",
+        eye,
+        {"n_rows": lambda shape: shape[0], "n_cols": last_size},
+        {"n_rows": 5, "k": 2},
+        {"n_rows": 5, "n_cols": 3, "k": -3},
+        least_ndim=2,
+    ),
+    like("zeros_like", 0),
+    like("ones_like", 1),
+    like("empty_like", 0, call=zeroed("empty_like")),
+    like("full_like", 1),
+    replace(like("full_float_like", 2), result=floating),
+    Row("array.scalar_like", lambda x: 1, call=lambda x: nd.scalar_like(1, x)),
+)
+
+
+def view(name, reference, *options, **fields):
+    return Row(name, reference, options=options or ({},), is_view=True, **fields)
+
+
+def reversed_axes(shape):
+    return tuple(reversed(range(len(shape))))
+
+
+def joining(name):
+    return Row(
+        f"array.{name}",
+        lambda *arrays, **options: getattr(np, name)(arrays, **options),
+        (X, X, X),
+        ({}, {"axis": -1}, {"axis": 1}),
+        call=lambda *arrays, **options: getattr(nd, name)(arrays, **options),
+    )
+
+
+def unchanged(x, dtype=None):
+    return x
+
+
+@functools.cache
+def positions(count):
+    """Indices, some negative, into an axis of this size."""
+    return lambda rng, shape, dtype: rng.integers(-count, max(count, 1), shape)
+
+
+KEYS = tuple(
+    {"key": key}
+    for key in (
+        ...,
+        -1,
+        np.s_[::-2],
+        np.s_[None, ..., 1:],
+        np.s_[..., [0, -1, 0]],
+        lambda shape: np.arange(math.prod(shape)).reshape(shape) % 3 == 0,
+    )
+)
+TWO_POSITIONS = Input(positions(2), lambda shape: (2, 3), "int32")
+POSITIONS = Input(positions(2), dtype="int64")
+
+SHAPES_AND_INDEXING = (
+    Row("array.copy", unchanged),
+    Row("array.contiguous", unchanged),
+    Row("array.astype", unchanged, (POSITIVE,), ({"dtype": "complex64"},), tolerance=EQUAL),
+    Row("array.to", unchanged, (POSITIVE,), ({}, {"dtype": "complex128"}), tolerance=EQUAL),
+    Row("array.reshape", lambda x, shape: x.reshape(shape), options=({"shape": (-1, 1)},)),
+    view(
+        "array.bitcast",
+        lambda x, dtype: x.view(dtype),
+        {"dtype": "uint32"},
+        dtypes=("int32", "uint32"),
+        untried_dtypes=ALL,
+    ),
+    view("array.storage", np.ravel, layouts=("contiguous",)),
+    view("array.slice", references.sliced, {"start": 1}, {"axis": -1, "step": -2}),
+    view("array.permute_dims", np.permute_dims, {"axes": reversed_axes}, {"axes": (1, 2, 0)}),
+    view("array.transpose", np.transpose, {}, {"axes": (1, -1, 0)}),
+    view("array.swapaxes", np.swapaxes, {"axis1": 0, "axis2": -1}),
+    view("array.squeeze", np.squeeze, {}, {"axis": 0}),
+    view("array.expand_dims", np.expand_dims, {"axis": 0}, {"axis": -1}, {"axis": 3}),
+    view("array.broadcast_to", np.broadcast_to, {"shape": lambda shape: (2, *shape)}),
+    view("array.flip", np.flip, {}, {"axis": -1}, {"axis": (0, 2)}),
+    view(
+        "array.split",
+        references.split,
+        {"sections": 3},
+        {"indices": (1, 3, 1000), "axis": -1},
+        call=lambda x, sections=None, indices=None, axis=0: nd.split(x, indices or sections, axis),
+    ),
+    joining("concat"),
+    joining("stack"),
+    Row("array.index", lambda x, key: x[key], options=KEYS),
+    Row(
+        "array.assign",
+        references.assign,
+        (X, Input(shape=lambda shape: ())),
+        KEYS,
+        updates_first=True,
+        call=lambda x, value, key: nd.assign(x, key, value),
+    ),
+    Row("array.take", np.take, (X, TWO_POSITIONS), SCAN_AXES, least_ndim=1),
+    Row("array.take_along_axis", np.take_along_axis, (X, POSITIONS), SCAN_AXES, least_ndim=1),
+)
+
+COLUMNS = 19
+RIGHT_MATRIX = Input(domains.quarters, lambda shape: (*shape[-1:], COLUMNS))
+OFFSETS = ({}, {"k": 2}, {"k": -1})
+DIAGONALS = ({}, {"offset": 2}, {"offset": -1, "axis1": -1, "axis2": 0})
+
+
+def product(name, reference, *inputs, **fields):
+    return Row(f"linalg.{name}", reference, inputs, tolerance=EQUAL, least_ndim=1, **fields)
+
+
+def rows_of(shape):
+    return math.prod(shape[:-1])
+
+
+LINEAR_ALGEBRA = (
+    product("matmul", np.matmul, QUARTERS, RIGHT_MATRIX),
+    product("dot", np.dot, QUARTERS, Input(domains.quarters, lambda shape: shape[-1:])),
+    product(
+        "outer",
+        np.outer,
+        Input(domains.quarters, lambda shape: (rows_of(shape),)),
+        Input(domains.quarters, lambda shape: shape[-1:]),
+    ),
+    product(
+        "addmm",
+        references.addmm,
+        Input(domains.quarters, lambda shape: (rows_of(shape), COLUMNS)),
+        Input(domains.quarters, lambda shape: (rows_of(shape), shape[-1])),
+        RIGHT_MATRIX,
+        options=({}, {"beta": 2, "alpha": 3}),
+        untried_dtypes=BOOL,
+        dtypes=NUMBERS + COMPLEX,
+    ),
+    Row("linalg.diag", np.diag, (Input(shape=lambda shape: shape[-2:]),), OFFSETS),
+    Row("linalg.tril", np.tril, options=OFFSETS, least_ndim=2),
+    Row("linalg.triu", np.triu, options=OFFSETS, least_ndim=2),
+    view("linalg.diagonal", np.diagonal, *DIAGONALS),
+    Row("linalg.trace", np.trace, (QUARTERS,), DIAGONALS, result=accumulated, tolerance=EQUAL),
+)
+
+
+# The stream has its own tests and pinned hashes. These rows hold its users to a plain draw of it.
+def seeded(function):
+    return lambda *inputs, **options: function(*inputs, **options, generator=nd.Generator(42))
+
+
+def drawn(distribution, shape, *parameters):
+    return download(seeded(getattr(nd.random, distribution))(*parameters, shape=shape))
+
+
+FLOAT32_ONLY = {"dtypes": ("float32",), "untried_dtypes": ALL}
+
+
+def sampler(name):
+    def call(*inputs, **options):
+        return seeded(getattr(nd.random, name))(*inputs, **options)
+
+    distribution = name.removesuffix("_like")
+    if name == distribution:
+        reference, inputs, options = lambda shape: drawn(name, shape), (), (SHAPED,)
+    else:
+        reference, inputs, options = lambda x: drawn(distribution, x.shape), (X,), ({},)
+    return Row(f"random.{name}", reference, inputs, options, call=call, **FLOAT32_ONLY)
+
+
+def initializer(name, instance, reference, shape=tuple, **fields):
+    inputs, fields = (Input(shape=shape),), FLOAT32_ONLY | fields
+    return Row(
+        f"init.{name}", reference, inputs, updates_first=True, call=seeded(instance), **fields
+    )
+
+
+def xavier(x):
+    bound = math.sqrt(3 / (sum(x.shape) / 2))
+    return drawn("uniform", x.shape, -bound, bound)
+
+
+def sgd_step(weight, grad):
+    nd.optim.SGD([weight], lr=0.5).step([grad])
+
+
+def sgd_state(weight):
+    return nd.optim.SGD([weight], momentum=0.5).create_state(weight)
+
+
+SAMPLING_AND_TRAINING = (
+    *map(sampler, ("normal", "uniform", "normal_like", "uniform_like")),
+    initializer("zeros", nd.init.Zeros(), np.zeros_like),
+    initializer("ones", nd.init.Ones(), np.ones_like),
+    initializer("constant", nd.init.Constant(3), lambda x: np.full_like(x, 3)),
+    initializer("normal", nd.init.Normal(0, 1), lambda x: drawn("normal", x.shape)),
+    initializer("uniform", nd.init.Uniform(0, 1), lambda x: drawn("uniform", x.shape)),
+    initializer("xavier", nd.init.Xavier(), xavier, lambda shape: (3, math.prod(shape) + 1)),
+    initializer("loc_bias", nd.init.LocBias(), lambda x: [1, 0, 0, 0, 1, 0], lambda shape: (6,)),
+    initializer("bilinear", nd.init.Bilinear(), references.bilinear, lambda shape: (2, 3, 4, 4)),
+    Row(
+        "optim.sgd",
+        lambda weight, grad: weight - grad / 2,
+        (QUARTERS, QUARTERS),
+        dtypes=FLOATS,
+        tolerance=EQUAL,
+        updates_first=True,
+        call=sgd_step,
+    ),
+    Row("optim.sgd_state", np.zeros_like, call=sgd_state, **FLOAT32_ONLY),
+)
+
+ROWS = (
+    *REAL_FUNCTIONS,
+    *UNARY,
+    *BINARY,
+    *OTHER_ELEMENTWISE,
+    *REDUCTIONS,
+    *ALONG_ONE_AXIS,
+    *AGREEMENTS,
+    *CREATION,
+    *SHAPES_AND_INDEXING,
+    *LINEAR_ALGEBRA,
+    *SAMPLING_AND_TRAINING,
+)

@@ -1,0 +1,93 @@
+"""The errors of math functions and of long reductions, against more precise arithmetic."""
+
+import math
+
+import ndforge as nd
+import numpy as np
+import pytest
+import scipy.special
+from support import ROOT
+
+from .accuracy import FUNCTIONS, TEST_SAMPLES, ulps, worst_errors
+from .arrays import Tolerance, assert_matches, each_device, upload
+
+# The 16-bit types round a float32 result, whose 4 ULPs are a small part of one of theirs.
+MOST_ULPS = {"float16": 0.501, "bfloat16": 0.501, "float32": 4, "float64": 4}
+
+
+@pytest.mark.parametrize("dtype", MOST_ULPS)
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_is_within_its_ulps(name, dtype):
+    too_far = [
+        f"{error:.2f} ULPs on {nd.get_simd_level() if device == 'cpu' else device}: {description}"
+        for device, error, description in worst_errors(name, dtype, TEST_SAMPLES)
+        if error > MOST_ULPS[dtype]
+    ]
+    assert not too_far, "\n".join(too_far)
+
+
+def test_the_measure_counts_ulps_and_rejects_wrong_special_values():
+    tiny, inf = 2.0**-149, np.inf
+    actual = np.float32([1 + 2**-22, 3 * tiny, inf, np.nan, 0.0, np.nan, 3e38])
+    exact = np.float64([1, tiny / 2, 1e39, np.nan, -0.0, 1, inf])
+    assert ulps(actual, exact, "float32").tolist() == [2, 2.5, 0, 0, inf, inf, inf]
+
+
+def test_the_docs_state_every_functions_error():
+    page = (ROOT / "docs" / "math.md").read_text()
+    assert [name for name in FUNCTIONS if f"\n| `{name}` |" not in page] == []
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("shape", [(400_000, 2), (2, 400_000), (20_000, 40)], ids=str)
+def test_long_float32_sums_stay_accurate(shape, axis):
+    values = np.random.default_rng(0).random(shape, np.float32)
+    exact = values.sum(axis, np.float64)
+    for device in each_device():
+        assert_matches(nd.sum(upload(values, device=device), axis), exact, "float32", Tolerance(8))
+
+
+def test_a_long_float64_sum_stays_accurate():
+    values = np.full(1 << 20, 0.1)
+    for device in each_device():
+        total = nd.sum(upload(values, device=device))
+        assert_matches(total, math.fsum(values), "float64", Tolerance(16))
+
+
+def test_a_long_float32_cumsum_keeps_growing():
+    values = np.float32([2**24, *[1] * 1000])
+    assert nd.cumsum(values)[-1].item() == pytest.approx(2**24 + 1000, abs=2)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_variance_survives_a_large_mean(axis):
+    values = np.random.default_rng(0).normal(1e4, 1, (300, 500)).astype(np.float32)
+    exact = values.var(axis, np.float64)
+    for device in each_device():
+        variance = nd.var(upload(values, device=device), axis)
+        assert_matches(variance, exact, "float32", Tolerance(100))
+
+
+@pytest.mark.parametrize("name", ["logsumexp", "softmax", "log_softmax"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_exponential_sums_survive_large_and_masked_values(name, axis):
+    rows = np.float32([[1000, 1001, 999], [-1000, -1001, -np.inf], [3e38, 0, -np.inf]])
+    values = rows if axis == 1 else rows.T
+    exact = getattr(scipy.special, name)(values.astype(np.float64), axis=axis)
+    for device in each_device():
+        result = getattr(nd, name)(upload(values, device=device), axis)
+        assert_matches(result, exact, "float32", Tolerance(4))
+
+
+def test_logsumexp_of_infinities_and_nan(device):
+    inf = np.inf
+    values = upload([[-inf, -inf], [inf, 1], [inf, inf], [np.nan, inf]], "float32", device)
+    assert_matches(nd.logsumexp(values, 1), [-inf, inf, inf, np.nan], "float32")
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("complex64", 1e30), ("complex128", 1e200)])
+def test_complex_abs_and_division_neither_overflow_nor_underflow(dtype, size, device):
+    values = np.array([(3 + 4j) * size, (3 + 4j) / size], dtype)
+    z = upload(values, device=device)
+    assert_matches(abs(z), abs(values), values.real.dtype.name, Tolerance(2))
+    assert_matches(z / z, [1, 1], dtype, Tolerance(4))
