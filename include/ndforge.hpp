@@ -10,6 +10,7 @@
 #include <complex>
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -94,6 +95,23 @@ class Array {
   NDFDevice device() const { return info().device; }
   bool is_contiguous() const { return info().is_contiguous != 0; }
   bool is_read_only() const { return info().is_read_only != 0; }
+
+  // How far into its buffer the first element is.
+  int64_t byte_offset() const {
+    const NDFArrayInfo all = info();
+    return all.data == nullptr ? 0 : static_cast<char*>(all.data) - static_cast<char*>(all.storage);
+  }
+
+  // Whether the two buffers overlap, even if the elements do not.
+  bool SharesStorage(const Array& other) const {
+    NDFArrayInfo low = info();
+    NDFArrayInfo high = other.info();
+    if (std::less()(high.storage, low.storage)) std::swap(low, high);
+    const bool is_same_device =
+        low.device.type == high.device.type && low.device.id == high.device.id;
+    return is_same_device && high.storage_bytes > 0 &&
+           std::less<void*>()(high.storage, static_cast<char*>(low.storage) + low.storage_bytes);
+  }
 
   // `data` is row-major host memory of the array's dtype, and `count` its number of elements.
   void CopyFrom(const void* data, size_t count) const {
@@ -227,7 +245,8 @@ class Op {
   std::vector<Array> InvokeList(Values values) const {
     int count = 0;
     const NDArrayHandle* results = nullptr;
-    Check(NDFOpInvokeList(handle_, values.data(), static_cast<int>(values.size()), &count, &results));
+    Check(
+        NDFOpInvokeList(handle_, values.data(), static_cast<int>(values.size()), &count, &results));
     return {results, results + count};
   }
 

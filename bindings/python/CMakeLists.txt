@@ -13,7 +13,7 @@ set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/core_wrap.cc)
 add_custom_command(OUTPUT ${wrapper}
   COMMAND ${SWIG_EXECUTABLE} -c++ -std=c++20 -python -builtin -O -interface _core -Werror
     -I${PROJECT_SOURCE_DIR}/include -o ${wrapper} ${CMAKE_CURRENT_SOURCE_DIR}/native/core.i
-  DEPENDS native/core.i ${PROJECT_SOURCE_DIR}/include/ndforge.hpp)
+  DEPENDS native/core.i native/slots.i ${PROJECT_SOURCE_DIR}/include/ndforge.hpp)
 set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS -w)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
@@ -38,5 +38,5 @@ if(SKBUILD)
   endif()
   # scikit-build-core adds the modules here by itself.
   install(DIRECTORY ${package}/ DESTINATION ndforge FILES_MATCHING
-    REGEX "/(_ops|random|init|optim)\\.pyi?$")
+    REGEX "/(_ops|_op_methods|random|init|optim)\\.pyi?$")
 endif()

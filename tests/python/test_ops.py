@@ -93,7 +93,7 @@ def test_bad_arguments_raise_and_take_no_draw(call, error, message):
 @pytest.mark.parametrize(
     ("kind", "uses"),
     [
-        ("Array", "repr, len, memoryview, nd.copy, nd.Array.tolist, nd.Array.__dlpack__"),
+        ("Array", "repr, len, iter, bool, abs, memoryview, nd.Array.tolist, nd.Array.__dlpack__"),
         ("Generator", "repr, lambda g: g.named('a'), lambda g: nd.random.normal(generator=g)"),
     ],
     ids=["Array", "Generator"],

@@ -34,10 +34,16 @@ def ops_in(*families):
     return [op for op in OPS if op.partition(".")[0] in families]
 
 
-@pytest.mark.parametrize("op", ops_in("array", "random"))
+FUNCTIONS = ops_in("array", "linalg", "math", "random")
+# Their argument stands for one of two of the op's.
+OVERLOADED = {"array.split", "array.to"}
+PROPERTIES = {"math.real", "math.imag"}
+
+
+@pytest.mark.parametrize("op", sorted({*FUNCTIONS} - OVERLOADED))
 def test_a_function_has_its_ops_signature_and_help(op):
     family, name = op.split(".")
-    function = getattr(nd if family == "array" else getattr(nd, family), name)
+    function = getattr(nd.random if family == "random" else nd, name)
     expected = published_parameters(op)
     if OPS[op][1] == "array":
         expected.append(("out", None))
@@ -48,6 +54,21 @@ def test_a_function_has_its_ops_signature_and_help(op):
     assert f"{name}{inspect.signature(function)}" in text
     assert all(re.search(rf"^ +{parameter}: \S", text, re.M) for parameter, _ in expected)
     assert pickle.loads(pickle.dumps(function)) is function
+
+
+@pytest.mark.parametrize("op", sorted({*ops_in("array", "linalg", "math")} - PROPERTIES))
+def test_a_function_of_an_array_is_a_method_too(op):
+    name, x = op.partition(".")[2], nd.zeros(1)
+    takes_array = re.match(r"\w+: (written )?(array|operand)$", OPS[op][0][0]) is not None
+    assert hasattr(x, name) == takes_array
+    if takes_array:
+        assert parameters_of(getattr(x, name)) == parameters_of(getattr(nd, name))[1:]
+        assert getattr(x, name).__doc__.startswith(getattr(nd, name).__doc__.splitlines()[0])
+
+
+def test_an_in_place_twin_takes_no_out():
+    assert parameters_of(nd.zeros(1).add_) == [("x2", REQUIRED), ("alpha", 1)]
+    assert "add_(self, /, x2, alpha=1)" in pydoc.plain(pydoc.render_doc(nd.Array))
 
 
 @pytest.mark.parametrize("op", ops_in("init"))
@@ -77,6 +98,10 @@ def declared_names(body):
             yield node.targets[0].id
 
 
+def stub_body(module):
+    return ast.parse(Path(nd.__file__).with_name(f"{module}.pyi").read_text()).body
+
+
 def public(names):
     return {name for name in names if not name.startswith("_")}
 
@@ -84,17 +109,22 @@ def public(names):
 @pytest.mark.parametrize("stub", STUBS, ids=lambda path: path.name)
 def test_a_stub_matches_its_module(stub):
     module = importlib.import_module(f"ndforge.{stub.stem}")
-    body = ast.parse(stub.read_text()).body
+    body = stub_body(stub.stem)
     declared = public(declared_names(body))
     assert set(getattr(module, "__all__", ())) <= declared <= set(dir(module))
     for node in body:
         if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
             members, actual = set(declared_names(node.body)), dir(getattr(module, node.name))
+            if node.name == "Array":
+                members |= set(declared_names(stub_body("_op_methods")[-1].body))
             assert public(members) == public(actual)
             assert members - {"__buffer__"} <= set(actual)  # Python names that from 3.12 on.
         elif isinstance(node, ast.FunctionDef) and node.name in getattr(module, "__all__", ()):
-            names = [argument.arg for argument in node.args.args + node.args.kwonlyargs]
-            assert names == list(inspect.signature(getattr(module, node.name)).parameters)
+            declared = [*node.args.args, node.args.vararg, *node.args.kwonlyargs]
+            names = [argument.arg for argument in declared if argument]
+            actual = list(inspect.signature(getattr(module, node.name)).parameters)
+            # The overload with separate sizes leaves `out` to the others.
+            assert names == [name for name in actual if name != "out" or not node.args.vararg]
 
 
 def test_the_package_is_marked_as_typed():

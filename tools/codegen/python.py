@@ -1,16 +1,16 @@
-"""Emits the Python op functions, their stubs, and the initializer and optimizer classes."""
+"""Emits the Python op functions and methods, their stubs, and the initializers and optimizers."""
 
 import textwrap
 from collections.abc import Sequence
 
+from tools.codegen.python_forms import MODULES, Form, function_of, functions, methods
 from tools.codegen.registry import Arg, ArgType, Op, Registry, ResultKind
 
 _NOTICE = "# Written by tools/codegen from the engine's op registry. Do not edit."
 
-# The module that each family's functions go in. Those of "init" and "optim" become classes.
-_MODULES = {"array": "_ops", "linalg": "_ops", "math": "_ops", "random": "random"}
 _SUMMARIES = {
     "_ops": "The array functions.",
+    "_op_methods": "The methods of Array that run an op.",
     "random": "Seeded sampling.",
     "init": "Weight initializers.",
     "optim": "Optimizers.",
@@ -38,19 +38,24 @@ _TYPE_IMPORTS = [
     "from . import _typing as t",
     "from ._core import Array, Generator",
 ]
-_RETURNS = {ResultKind.OPTIONAL: "Array | None", ResultKind.NONE: "None", ResultKind.LIST: "list[Array]"}
+_RETURNS = {
+    ResultKind.OPTIONAL: "Array | None",
+    ResultKind.NONE: "None",
+    ResultKind.LIST: "list[Array]",
+}
 _CLASS_NAMES = {"sgd": "SGD"}
 
 
 def emit(registry: Registry) -> dict[str, str]:
     files = {}
-    for module in sorted(set(_MODULES.values())):
-        ops = [op for op in registry.ops if _MODULES.get(op.family) == module]
-        names = [op.short_name for op in ops]
-        functions = [f"{op.short_name} = {_function(op, module)}" for op in ops]
-        stubs = [line for op in ops for line in _stub(op)]
-        files[f"{module}.py"] = _module(module, ["from . import _core"], names, functions)
+    for module in sorted(set(MODULES.values())):
+        forms = functions(registry, module)
+        names = [form.name for form in forms if not form.name.startswith("_")]
+        definitions = [f"{form.name} = {_function(form, module)}" for form in forms]
+        stubs = [line for form in forms for line in _stub(form)]
+        files[f"{module}.py"] = _module(module, ["from . import _core"], names, definitions)
         files[f"{module}.pyi"] = _module(module, _TYPE_IMPORTS, names, stubs)
+    files |= _method_files(methods(registry))
 
     by_name = {op.name: op for op in registry.ops}
     initializers = [op for op in registry.ops if op.family == "init"]
@@ -67,7 +72,7 @@ def emit(registry: Registry) -> dict[str, str]:
         ["Optimizer"],
         {op: _optimizer(op, by_name[f"{op.name}_state"]) for op in optimizers},
     )
-    if strays := {op.family for op in registry.ops} - {*_MODULES, "init", "optim"}:
+    if strays := {op.family for op in registry.ops} - {*MODULES, "init", "optim"}:
         raise ValueError(f"{__name__} has no module for the families {sorted(strays)}")
     return files
 
@@ -75,6 +80,17 @@ def emit(registry: Registry) -> dict[str, str]:
 def _module(name: str, imports: list[str], exports: list[str], body: list[str]) -> str:
     head = [_NOTICE, f'"""{_SUMMARIES[name]}"""', "", *imports, "", f"__all__ = {exports}", ""]
     return "\n".join([*head, *body, ""])
+
+
+def _method_files(forms: list[Form]) -> dict[str, str]:
+    name, exports = "_op_methods", ["METHODS"]
+    table = ["METHODS = {", *(f"    {form.name!r}: {_method(form)}," for form in forms), "}"]
+    stubs = [f"    {line}" for form in forms for line in _stub(form)]
+    declarations = ["METHODS: dict[str, object]", "", "class _OpMethods:", *stubs]
+    return {
+        f"{name}.py": _module(name, ["from . import _core"], exports, table),
+        f"{name}.pyi": _module(name, _TYPE_IMPORTS, exports, declarations),
+    }
 
 
 def _class_module(name: str, base: str, bases: list[str], classes: dict[Op, list[str]]) -> str:
@@ -92,12 +108,8 @@ def _class_name(op: Op) -> str:
     return _CLASS_NAMES.get(op.short_name, op.short_name.title().replace("_", ""))
 
 
-def _takes_out(op: Op) -> bool:
-    return op.result in (ResultKind.ARRAY, ResultKind.FILLED)
-
-
-def _doc(op: Op, args: Sequence[Arg], extra: Sequence[tuple[str, str]] = ()) -> str:
-    paragraphs = [textwrap.fill(paragraph, 88) for paragraph in op.doc.split("\n\n")]
+def _doc(doc: str, args: Sequence[Arg], extra: Sequence[tuple[str, str]] = ()) -> str:
+    paragraphs = [textwrap.fill(paragraph, 88) for paragraph in doc.split("\n\n")]
     entries = [
         textwrap.fill(f"{name}: {text}", 88, initial_indent=" " * 4, subsequent_indent=" " * 8)
         for name, text in [*((arg.name, arg.doc) for arg in args), *extra]
@@ -105,40 +117,71 @@ def _doc(op: Op, args: Sequence[Arg], extra: Sequence[tuple[str, str]] = ()) -> 
     return "\n\n".join(paragraphs + (["\n".join(["Args:", *entries])] if entries else []))
 
 
-def _function_doc(op: Op) -> str:
+def _function_doc(form: Form) -> str:
     out = ("out", "An array, or another library's tensor, to write and return.")
-    return _doc(op, op.args, [out] if _takes_out(op) else [])
+    note = f"\n\n`{form.separate}` may also be given as separate integers." if form.separate else ""
+    return _doc(form.doc + note, form.args, [out] if form.takes_out else [])
 
 
 def _docstring(text: str) -> list[str]:
     return textwrap.indent(f'r"""{text}\n"""', "    ").splitlines()
 
 
-def _function(op: Op, module: str) -> str:
-    """The expression that makes the op's function."""
-    parameters = [arg.name + (f"={arg.default}" if arg.default else "") for arg in op.args]
-    parameters += ["*", "out=None"] if _takes_out(op) else []
-    doc = f"{op.short_name}({', '.join(parameters)})\n--\n\n{_function_doc(op)}"
+def _out(form: Form, out: str) -> list[str]:
+    return ["*", out] if form.takes_out else []
+
+
+def _names(form: Form) -> tuple[str, ...]:
+    """The parameters, in the notation of the extension's signature.h."""
+    names = [f"*{arg.name}" if arg.name == form.separate else arg.name for arg in form.args]
+    return (*([form.receiver] if form.receiver else []), *names, *_out(form, "out"))
+
+
+def _help(form: Form) -> str:
+    """The docstring of a built-in function, which starts with its signature."""
+    parameters = ["self", "/"] if form.receiver else []
+    parameters += [arg.name + (f"={arg.default}" if arg.default else "") for arg in form.args]
+    parameters += _out(form, "out=None")
+    return f"{form.name}({', '.join(parameters)})\n--\n\n{_function_doc(form)}"
+
+
+def _function(form: Form, module: str) -> str:
+    """The expression that makes the function."""
     public = "ndforge" if module.startswith("_") else f"ndforge.{module}"
-    return f"_core.function({op.name!r}, {public!r}, {doc!r})"
+    return f"_core.function({form.op.name!r}, {_names(form)}, {public!r}, {_help(form)!r})"
+
+
+def _method(form: Form) -> str:
+    return f"_core.method({form.op.name!r}, {_names(form)}, {_help(form)!r})"
 
 
 def _parameter(arg: Arg) -> str:
     annotation = f"Literal{list(arg.choices)}" if arg.choices else _TYPES[arg.type]
+    if (arg.type, arg.name) == (ArgType.ARRAY, "indices"):
+        annotation = "t.Indices"
     if arg.default == "None":
         annotation += " | None"
     return f"{arg.name}: {annotation}" + (f" = {arg.default}" if arg.default else "")
 
 
-def _stub(op: Op) -> list[str]:
-    def form(out: list[str], returns: str) -> list[str]:
-        parameters = ", ".join([*map(_parameter, op.args), *out])
-        return [f"def {op.short_name}({parameters}) -> {returns}:", *_docstring(_function_doc(op))]
-
-    if not _takes_out(op):
-        return form([], _RETURNS.get(op.result, "Array"))
-    new, given = form(["*", "out: None = None"], "Array"), form(["*", "out: t.Out"], "t.Out")
-    return ["@overload", *new, "@overload", *given]
+def _stub(form: Form) -> list[str]:
+    together = [*(["self"] if form.receiver else []), *map(_parameter, form.args)]
+    if form.takes_out:
+        overloads = [
+            ([*together, "*", "out: None = None"], "Array"),
+            ([*together, "*", "out: t.Out"], "t.Out"),
+        ]
+    else:
+        overloads = [(together, _RETURNS.get(form.op.result, "Array"))]
+    if form.separate:
+        first, rest = f"{form.separate}: ", f"*{form.separate}: t.SupportsIndex"
+        overloads.append(([rest if p.startswith(first) else p for p in together], "Array"))
+    lines = []
+    for parameters, returns in overloads:
+        lines += ["@overload"] if len(overloads) > 1 else []
+        lines += [f"def {form.name}({', '.join(parameters)}) -> {returns}:"]
+        lines += _docstring(_function_doc(form))
+    return lines
 
 
 def _class(
@@ -148,7 +191,7 @@ def _class(
     passed = [p.partition(":")[0] for p in leading] + [f"{a.name}={a.name}" for a in settings]
     return [
         f"class {_class_name(op)}({base}):",
-        *_docstring(_doc(op, settings)),
+        *_docstring(_doc(op.doc, settings)),
         "",
         *(f"    {member}" for member in members),
         "",
@@ -159,7 +202,10 @@ def _class(
 
 def _initializer(op: Op) -> list[str]:
     settings = [arg for arg in op.args if arg.type is not ArgType.GENERATOR]
-    members = [f"op_name = {op.name!r}", f"_fill = staticmethod({_function(op, 'init')})"]
+    members = [
+        f"op_name = {op.name!r}",
+        f"_fill = staticmethod({_function(function_of(op), 'init')})",
+    ]
     return _class(op, "Initializer", [], settings, members)
 
 
@@ -168,8 +214,8 @@ def _optimizer(update: Op, create_state: Op) -> list[str]:
         return [arg for arg in op.args if arg.type is not ArgType.ARRAY]
 
     members = [
-        f"_update = staticmethod({_function(update, 'optim')})",
-        f"_create_state = staticmethod({_function(create_state, 'optim')})",
+        f"_update = staticmethod({_function(function_of(update), 'optim')})",
+        f"_create_state = staticmethod({_function(function_of(create_state), 'optim')})",
         f"_state_settings = {tuple(arg.name for arg in settings(create_state))}",
     ]
     return _class(update, "Optimizer", ["params: Iterable[t.Tensor]"], settings(update), members)

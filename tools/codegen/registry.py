@@ -62,6 +62,7 @@ class Op:
     doc: str
     args: tuple[Arg, ...]
     result: ResultKind
+    has_in_place_form: bool
 
     @property
     def family(self) -> str:
@@ -76,6 +77,12 @@ class Op:
 class Registry:
     abi_version: tuple[int, int]
     ops: tuple[Op, ...]
+
+    def __getitem__(self, name: str) -> Op:
+        for op in self.ops:
+            if op.name == name:
+                return op
+        raise ValueError(f"the library has no op named {name}")
 
 
 class _ArgInfo(ctypes.Structure):
@@ -97,6 +104,7 @@ class _OpInfo(ctypes.Structure):
         ("args", POINTER(POINTER(_ArgInfo))),
         ("num_args", c_int32),
         ("result", c_int32),
+        ("has_in_place_form", c_int32),
     )
 
 
@@ -128,6 +136,7 @@ def _to_op(info: _OpInfo) -> Op:
         doc=info.doc.decode(),
         args=tuple(_to_arg(arg.contents) for arg in info.args[: info.num_args]),
         result=ResultKind(info.result),
+        has_in_place_form=bool(info.has_in_place_form),
     )
 
 

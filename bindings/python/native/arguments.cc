@@ -35,12 +35,12 @@ Value Arguments::Keep(Array array) {
   return *UnwrapArray(temporaries_.emplace_back(Wrap(std::move(array))).get());
 }
 
-Value Arguments::DeviceOfCall() const {
+NDFDevice Arguments::DeviceOfCall() const {
   for (int i = 0; i < op_.num_args; ++i) {
     const Array* array = objects_[i] != nullptr ? UnwrapArray(objects_[i]) : nullptr;
     if (array != nullptr) return array->device();
   }
-  return {};
+  return kCpu;
 }
 
 const Array* Arguments::FindArray(PyObject* object, bool is_written) {
@@ -66,8 +66,8 @@ Value Arguments::OperandOf(PyObject* object, const NDFArgInfo& arg) {
   // A NumPy scalar has a dtype, and promotes as a 0-d array does.
   static const Op kFull("array.full");
   const NDFDType dtype = DTypeOf(Object::Retain(object).Attribute("dtype").get());
-  const std::array<NDFValue, 4> values = {Value(std::span<const int64_t>()), *number,
-                                          Value(dtype), DeviceOfCall()};
+  const std::array<NDFValue, 4> values = {Value(std::span<const int64_t>()), *number, Value(dtype),
+                                          Value(DeviceOfCall())};
   return Keep(kFull.Invoke(values));
 }
 
@@ -93,11 +93,9 @@ Value Arguments::ListOf(PyObject* tuple, const ConvertItem& convert) {
 }
 
 Value Arguments::IndexArrayOf(PyObject* nested) {
-  static const Op kCopy("array.copy");
-  const Array on_host = FromList(nested, Py_None);
-  const Value dtype = on_host.size() == 0 ? NDF_INT64 : on_host.dtype();
-  const std::array<NDFValue, 3> values = {Value(on_host), dtype, DeviceOfCall()};
-  return Keep(kCopy.Invoke(values));
+  Array indices = FromList(nested, Py_None);
+  if (indices.size() == 0) indices = Array::Empty(indices.shape(), NDF_INT64);
+  return Keep(OnDevice(std::move(indices), DeviceOfCall()));
 }
 
 Value Arguments::SliceOf(PyObject* object) {
@@ -114,21 +112,17 @@ Value Arguments::SliceOf(PyObject* object) {
 
 Value Arguments::IndexOf(PyObject* object) {
   if (PySlice_Check(object) != 0) return SliceOf(object);
-  if (PyLong_CheckExact(object) == 0) {
+  if (!IsInteger(object)) {
     if (object == Py_None) return Value::NewAxis();
     if (object == Py_Ellipsis) return Value::Ellipsis();
     if (const Array* array = FindArray(object, false)) return *array;
     const std::optional<Value> number = NumberOf(object);
-    if (number ? number->kind == NDF_VALUE_BOOL
-               : IsNested(object) || PyRange_Check(object) != 0) {
+    if (number ? number->kind == NDF_VALUE_BOOL : IsNested(object) || PyRange_Check(object) != 0) {
       return IndexArrayOf(object);
     }
-    if (PyIndex_Check(object) == 0) {
-      Raise(PyExc_IndexError,
-            "%s: an index is an integer, a slice, None, ... or an array of integers or bools, "
-            "not %s",
-            op_.name, TypeName(object));
-    }
+    Raise(PyExc_IndexError,
+          "%s: an index is an integer, a slice, None, ... or an array of integers or bools, not %s",
+          op_.name, TypeName(object));
   }
   const Py_ssize_t index = PyNumber_AsSsize_t(object, PyExc_IndexError);
   if (index == -1 && PyErr_Occurred() != nullptr) throw PythonError();
@@ -148,8 +142,8 @@ int64_t Arguments::IntegerOf(PyObject* object, const NDFArgInfo& arg, const char
 
 Value Arguments::IntegersOf(PyObject* object, const NDFArgInfo& arg) {
   constexpr const char* kWanted = "an integer or a sequence of integers";
-  const bool is_sequence =
-      PyTuple_Check(object) != 0 || (PySequence_Check(object) != 0 && PyUnicode_Check(object) == 0);
+  const bool is_sequence = IsNested(object) || (PySequence_Check(object) != 0 &&
+                                                PyUnicode_Check(object) == 0 && !NumberOf(object));
   if (!is_sequence) return IntegerOf(object, arg, kWanted);
   if (const Py_ssize_t count = CheckPython(PySequence_Size(object)); count > NDF_MAX_NDIM) {
     Raise(PyExc_ValueError, "%s: %s has %zd entries, but an array has at most %d dimensions",

@@ -42,7 +42,7 @@ class Arguments {
   NDFValue* NewItems(size_t count);
   Value Keep(Array array);
   // Where the first of our arrays among the arguments is.
-  Value DeviceOfCall() const;
+  NDFDevice DeviceOfCall() const;
 
   const NDFOpInfo& op_;
   PyObject* const* objects_;

@@ -1,14 +1,17 @@
 // The extension module: SWIG's built-in types for the classes of ndforge.hpp. Ops are not listed here;
-// function.cc makes them from the registry.
+// callables.cc makes them from the registry.
 %module ndforge
 
 %{
 #include "buffer.h"
+#include "callables.h"
 #include "capsule.h"
+#include "container.h"
 #include "dtypes.h"
-#include "function.h"
 #include "gil.h"
+#include "item.h"
 #include "lists.h"
+#include "operators.h"
 #include "rules.h"
 
 using namespace ndf;
@@ -70,11 +73,28 @@ static uint64_t WordOf(PyObject* number, const char* what) {
 %feature("kwargs");
 %warnfilter(362) ndf::Array::operator=;  // Python has no assignment operator.
 
-%feature("python:bf_getbuffer") ndf::Array "GetBuffer";
-%feature("python:bf_releasebuffer") ndf::Array "ReleaseBuffer";
 %feature("docstring") ndf::Array "A strided array. Make one with asarray, from_dlpack or an op.";
 %feature("python:tp_doc") ndf::Generator "Generator(seed, draw=0)\\n--\\n\\nA source of random numbers. Each sampling call uses its current draw, and adds one.";
 
+%{
+// One allocation holds the Python object and its Array.
+struct ArrayObject {
+  SwigPyObject swig;
+  Array array;
+};
+
+static void DeleteArrayObject(PyObject* self) {
+  auto* swig = reinterpret_cast<SwigPyObject*>(self);
+  if (swig->weakreflist != nullptr) PyObject_ClearWeakRefs(self);
+  Py_XDECREF(swig->swigdict);
+  if (swig->ptr != nullptr) std::destroy_at(static_cast<Array*>(swig->ptr));
+  PyTypeObject* type = Py_TYPE(self);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+%}
+
+%include "slots.i"
 %include "ndforge.hpp"
 
 %define %property(Class, name, expression)
@@ -94,10 +114,13 @@ static PyObject* ndf_##Class##_py_##name##_get(const Class* self) {
 %property(Array, size, PyLong_FromLongLong(self->size()))
 %property(Array, itemsize, PyLong_FromLongLong(ItemSize(self->dtype())))
 %property(Array, nbytes, PyLong_FromLongLong(self->size() * ItemSize(self->dtype())))
+%property(Array, storage_offset, PyLong_FromLongLong(self->byte_offset() / ItemSize(self->dtype())))
 %property(Array, is_contiguous, PyBool_FromLong(self->is_contiguous()))
 %property(Array, is_read_only, PyBool_FromLong(self->is_read_only()))
 
 %extend ndf::Array {
+  PyObject* py_item() const { return ItemOf(*$self).release(); }
+  bool py__shares_storage(PyObject* other) const { return $self->SharesStorage(SelfArray(other)); }
   PyObject* py_tolist() const { return ToList(*$self).release(); }
   PyObject* py_tobytes() const { return ToBytes(*$self).release(); }
   void py__set_bytes(PyObject* data) const { CopyFromBytes(*$self, data); }
@@ -145,8 +168,12 @@ static PyObject* ndf_##Class##_py_##name##_get(const Class* self) {
 %inline %{
 ndf::Generator* py_default_generator() { return new Generator(Generator::Default()); }
 
-PyObject* py_function(const char* op_name, PyObject* module_name, const char* doc) {
-  return MakeFunction(op_name, module_name, doc).release();
+PyObject* py_function(const char* op_name, PyObject* parameters, PyObject* module_name, const char* doc) {
+  return MakeFunction(op_name, parameters, module_name, doc).release();
+}
+
+PyObject* py_method(const char* op_name, PyObject* parameters, const char* doc) {
+  return MakeMethod(op_name, parameters, doc).release();
 }
 
 PyObject* py_from_dlpack(PyObject* source) { return Wrap(ImportDLPack(source)).release(); }
@@ -178,9 +205,13 @@ PyObject* py_memory_stats() {
 %{
 namespace ndf::python {
 
+static PyTypeObject* ClassOf(swig_type_info* type) {
+  return static_cast<SwigPyClientData*>(type->clientdata)->pytype;
+}
+
 template <class T>
 static const T* Unwrap(PyObject* object, swig_type_info* type) {
-  if (Py_TYPE(object) != static_cast<SwigPyClientData*>(type->clientdata)->pytype) return nullptr;
+  if (Py_TYPE(object) != ClassOf(type)) return nullptr;
   return static_cast<const T*>(reinterpret_cast<SwigPyObject*>(object)->ptr);
 }
 
@@ -191,10 +222,12 @@ const Generator* UnwrapGenerator(PyObject* object) {
 }
 
 Object Wrap(Array array) {
-  auto owned = std::make_unique<Array>(std::move(array));
-  Object wrapped(SWIG_Python_NewPointerObj(nullptr, owned.get(), SWIGTYPE_p_ndf__Array, SWIG_POINTER_OWN));
-  static_cast<void>(owned.release());
-  return wrapped;
+  void* memory = PyObject_Malloc(sizeof(ArrayObject));
+  if (memory == nullptr) throw std::bad_alloc();
+  auto* object = new (memory) ArrayObject{.swig = {}, .array = std::move(array)};
+  object->swig.ptr = &object->array;
+  object->swig.ty = SWIGTYPE_p_ndf__Array;
+  return Object(PyObject_Init(&object->swig.ob_base, ClassOf(SWIGTYPE_p_ndf__Array)));
 }
 
 }  // namespace ndf::python

@@ -159,4 +159,10 @@ Array FromList(PyObject* nested, PyObject* dtype) {
   }
 }
 
+Array OnDevice(Array on_host, NDFDevice device) {
+  static const Op kCopy("array.copy");
+  if (device.type == NDF_CPU) return on_host;
+  return kCopy({{"x", on_host}, {"device", device}});
+}
+
 }  // namespace ndf::python

@@ -1,11 +1,38 @@
+// Calling an op with Python's arguments.
 #pragma once
 
+#include <array>
+#include <vector>
+
+#include "arguments.h"
 #include "object.h"
 
 namespace ndf::python {
 
-// A built-in function that runs the op, with the registry's argument names and a keyword `out`.
-// `doc` starts with its signature, in the form that inspect.signature() reads.
-Object MakeFunction(const char* op_name, PyObject* module_name, const char* doc);
+// An op's arguments, then `out`. Null keeps a default.
+using Slots = std::array<PyObject*, kMaxArgs + 1>;
+
+class Function {
+ public:
+  explicit Function(const char* op_name) : op_(op_name), info_(op_.info()) {}
+
+  const NDFOpInfo& info() const { return info_; }
+
+  Object Run(const Slots& slots) const;
+
+  // Runs the op on its first arguments.
+  Object Run(std::initializer_list<PyObject*> first, PyObject* out = nullptr) const {
+    Slots slots;
+    for (size_t i = 0; std::cmp_less(i, info_.num_args); ++i) {
+      slots[i] = i < first.size() ? first.begin()[i] : nullptr;
+    }
+    slots[info_.num_args] = out;
+    return Run(slots);
+  }
+
+ private:
+  Op op_;
+  const NDFOpInfo& info_;
+};
 
 }  // namespace ndf::python

@@ -15,4 +15,7 @@ Object ToList(const Array& array);
 // `dtype` may be None, for the engine's default for the widest kind of number present.
 Array FromList(PyObject* nested, PyObject* dtype);
 
+// An array of the host's, or a copy of it if `device` is a GPU.
+Array OnDevice(Array on_host, NDFDevice device);
+
 }  // namespace ndf::python

@@ -12,6 +12,12 @@ inline bool IsPlainNumber(PyObject* object) {
          PyBool_Check(object) != 0 || PyComplex_CheckExact(object) != 0;
 }
 
+// An int or a NumPy integer. Bools and arrays have __index__ too.
+inline bool IsInteger(PyObject* object) {
+  return PyLong_CheckExact(object) != 0 ||
+         (PyIndex_Check(object) != 0 && PySequence_Check(object) == 0 && PyBool_Check(object) == 0);
+}
+
 // A bool, int, float or complex of Python's, exactly. An int beyond 64 bits becomes a float.
 inline std::optional<Value> BuiltinNumber(PyObject* object) {
   if (PyFloat_CheckExact(object) != 0) return Value(PyFloat_AS_DOUBLE(object));

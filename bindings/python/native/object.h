@@ -63,6 +63,17 @@ PyObject* Guard(const Body& body) {
   }
 }
 
+// The same for a function that gives a number, or -1 on failure.
+template <class Body>
+std::invoke_result_t<Body> GuardStatus(const Body& body) {
+  try {
+    return body();
+  } catch (const std::exception& error) {
+    SetError(error);
+    return -1;
+  }
+}
+
 // For calls that give a negative number on failure.
 template <class Status>
 Status CheckPython(Status status) {
@@ -90,5 +101,12 @@ Object TupleOf(std::span<const int64_t> values);
 Object Wrap(Array array);
 const Array* UnwrapArray(PyObject* object);
 const Generator* UnwrapGenerator(PyObject* object);
+
+// For an object of the class Array, which a bare __new__ leaves empty.
+inline const Array& SelfArray(PyObject* self) {
+  const Array* array = UnwrapArray(self);
+  if (array == nullptr) Raise(PyExc_ValueError, "the object was never initialized");
+  return *array;
+}
 
 }  // namespace ndf::python

@@ -9,7 +9,12 @@ from ._core import Array as Array
 from ._core import Generator as Generator
 from ._dtype import *  # noqa: F403
 from ._ops import *  # noqa: F403
+from ._overloads import *  # noqa: F403
+from ._queries import *  # noqa: F403
 from ._settings import *  # noqa: F403
+
+normal_like = getattr(random, "normal_like", None)
+uniform_like = getattr(random, "uniform_like", None)
 
 __version__ = _core.version()
 

@@ -1,10 +1,13 @@
 """Arrays from other objects."""
 
+from collections.abc import Callable
+from typing import Any
+
 from . import _core, _dtype, _ops
 from ._core import Array
 from ._typing import DeviceLike, DTypeLike
 
-__all__ = ["asarray", "from_dlpack"]
+__all__ = ["asarray", "asarrays", "from_dlpack"]
 
 # The struct module's codes, by the name of their dtype without its bits.
 _BUFFER_KINDS = {"bool": "?", "int": "bhilqn", "uint": "BHILQN", "float": "efd"}
@@ -35,6 +38,23 @@ def asarray(
             f"copy is False, but an array cannot share memory with {type(obj).__name__}"
         )
     return _converted(_read(obj, dtype), dtype, device, None, ValueError)
+
+
+def asarrays(*values: Any, conversion: Callable[[Any], Array] | None = None) -> tuple[Array, ...]:
+    """The values as arrays. Numbers become 0-d arrays like the leftmost array, by `scalar_like`.
+
+    Args:
+        values: Numbers, and arrays of any library.
+        conversion: What converts each value if none is an array. By default `asarray`.
+    """
+    arrays = [asarray(value) if hasattr(value, "__dlpack__") else None for value in values]
+    template = next((array for array in arrays if array is not None), None)
+    if template is None:
+        return tuple(map(conversion or asarray, values))
+    return tuple(
+        _ops.scalar_like(value, template) if array is None else array
+        for value, array in zip(values, arrays, strict=True)
+    )
 
 
 def from_dlpack(x: object, /, device: DeviceLike | None = None, copy: bool | None = None) -> Array:

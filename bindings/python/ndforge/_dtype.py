@@ -66,12 +66,16 @@ _BY_NAME = {dtype.name: dtype for dtype in BY_CODE}
 _OF_PYTHON = {builtins.bool: bool, int: int64, float: float64, complex: complex128}
 
 
-def find(spelling: object) -> DType:
+def match(spelling: object) -> DType | None:
     """Our dtype for a name, a Python number type, or a dtype of NumPy's, PyTorch's or JAX's."""
     if isinstance(spelling, type):
-        found = _OF_PYTHON.get(spelling) or _BY_NAME.get(spelling.__name__.rstrip("_"))
-    else:
-        found = _BY_NAME.get(str(spelling).removeprefix("torch."))
+        return _OF_PYTHON.get(spelling) or _BY_NAME.get(spelling.__name__.rstrip("_"))
+    return _BY_NAME.get(str(spelling).removeprefix("torch."))
+
+
+def find(spelling: object) -> DType:
+    """The same, where anything else is an error."""
+    found = match(spelling)
     if found is None:
         raise TypeError(f"unknown dtype {spelling!r}; the dtypes are {', '.join(sorted(_BY_NAME))}")
     return found

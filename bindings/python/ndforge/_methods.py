@@ -1,66 +1,36 @@
-"""The methods of Array and Generator that need not be fast, and so are written in Python."""
+"""The members of Array and Generator that are written in Python, and attaching the others."""
 
-from __future__ import annotations
+import sys
+from functools import partial
+from types import ModuleType
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
-from . import _convert, _core, _dtype, _ops
+from . import _convert, _core, _numpy, _op_methods, _ops, _overloads
 from ._core import Array, Generator
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-
-def item(self: Array) -> Any:
-    """The only element, as a Python number."""
-    if self.size != 1:
-        raise ValueError(f"only an array of one element is a number, not one of shape {self.shape}")
-    return (_ops.reshape(self, ()) if self.ndim else self).tolist()
-
-
-def numpy(self: Array) -> NDArray[Any]:
-    """A NumPy array that shares this one's memory, or copies it from a GPU.
-
-    bfloat16 needs the package ml_dtypes.
-    """
-    import numpy as np
-
-    host = self if self.device == "cpu" else _ops.copy(self, device="cpu")
-    if host.dtype is not _dtype.bfloat16:
-        return np.asarray(memoryview(host))
-    import ml_dtypes
-
-    return numpy(_ops.bitcast(host, _dtype.uint16)).view(ml_dtypes.bfloat16)
-
-
-def as_numpy(self: Array, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    import numpy as np
-
-    if copy is False and self.device != "cpu":
-        raise ValueError(f"copy is False, but NumPy cannot share memory on {self.device}")
-    return np.asarray(numpy(self), dtype=dtype, copy=copy)
-
-
-def length(self: Array) -> int:
-    if self.ndim == 0:
-        raise TypeError("a 0-d array has no length")
-    return self.shape[0]
-
-
-def as_bool(self: Array) -> bool:
-    return bool(item(self))
-
-
-def as_int(self: Array) -> int:
-    return int(item(self))
-
-
-def as_float(self: Array) -> float:
-    return float(item(self))
 
 
 def as_complex(self: Array) -> complex:
-    return complex(item(self))
+    return complex(self.item())
+
+
+def as_text(self: Array, spec: str) -> str:
+    if not spec:
+        return str(self)
+    if self.ndim:
+        raise TypeError(f"only a 0-d array takes a format, not one of shape {self.shape}")
+    return format(self.item(), spec)
+
+
+def contains(self: Array, value: object) -> bool:
+    matches: object = self == value
+    return isinstance(matches, Array) and bool(matches.any())
+
+
+def namespace(self: Array, /, *, api_version: str | None = None) -> ModuleType:
+    """The module `ndforge`, whose names follow the Python array API standard."""
+    if api_version is not None:
+        raise ValueError(f"ndforge implements no version of the standard in full: {api_version!r}")
+    return sys.modules["ndforge"]
 
 
 def _array_repr(self: Array) -> str:
@@ -81,14 +51,24 @@ def _set_state(self: Generator, state: tuple[int, int]) -> None:
 
 def attach() -> None:
     array_members = {
-        "item": item,
-        "numpy": numpy,
-        "__array__": as_numpy,
-        "__len__": length,
-        "__bool__": as_bool,
-        "__int__": as_int,
-        "__float__": as_float,
+        **_op_methods.METHODS,
+        "T": property(_ops.permute_dims, doc="A view with the axes reversed."),
+        "mT": property(
+            partial(getattr(_ops, "swapaxes", print), axis1=-2, axis2=-1),
+            doc="A view with the last two axes swapped.",
+        ),
+        "real": property(getattr(_ops, "real", print), doc="A view of the real parts."),
+        "imag": property(getattr(_ops, "imag", print), doc="A view of the imaginary parts."),
+        "split": _overloads.split,
+        "to": _overloads.to,
+        "numpy": _numpy.numpy,
+        "__array__": _numpy.as_numpy,
+        "__array_ufunc__": _numpy.run_ufunc,
+        "__array_function__": _numpy.run_function,
+        "__array_namespace__": namespace,
         "__complex__": as_complex,
+        "__contains__": contains,
+        "__format__": as_text,
         "__repr__": _array_repr,
         "__str__": lambda self: self._to_string(0),
         "__copy__": lambda self: _ops.copy(self),

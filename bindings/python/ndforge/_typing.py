@@ -17,6 +17,7 @@ Number = complex | SupportsFloat | SupportsComplex
 Operand = Tensor | Number
 Tensors = Sequence[Tensor]
 Index = object
+Indices = Tensor | Sequence[Any]
 Integers = SupportsIndex | Sequence[SupportsIndex]
 # Other libraries' dtypes and devices are taken too, and naming them would mean importing them.
 DTypeLike = object

@@ -1,0 +1,117 @@
+#include "callables.h"
+
+#include <structmember.h>
+
+#include <cstring>
+#include <string>
+
+#include "signature.h"
+
+namespace ndf::python {
+namespace {
+
+// Lives as long as the process, like the op itself.
+struct Definition {
+  Signature signature;
+  std::string name;
+  std::string doc;
+  PyMethodDef for_python;
+};
+
+// Each function's `self` is a module of its own that holds the Definition. With any other `self`,
+// help() would call it a method, and it could not be pickled.
+PyModuleDef holder_definition = {PyModuleDef_HEAD_INIT,
+                                 "ndforge._core",
+                                 nullptr,
+                                 sizeof(Definition*),
+                                 nullptr,
+                                 nullptr,
+                                 nullptr,
+                                 nullptr,
+                                 nullptr};
+
+Definition*& DefinitionIn(PyObject* holder) {
+  return *static_cast<Definition**>(PyModule_GetState(holder));
+}
+
+PyObject* CallFunction(PyObject* holder, PyObject* const* given, Py_ssize_t count,
+                       PyObject* keywords) {
+  return Guard([&] { return DefinitionIn(holder)->signature.Call(given, count, keywords); });
+}
+
+// Python's own method descriptors need a C function each, so they cannot come from a registry.
+struct Method {
+  PyObject base;
+  vectorcallfunc call;
+  const Signature* signature;
+  PyObject* function;  // Describes the method. It is never freed.
+};
+
+Method& MethodOf(PyObject* self) { return *reinterpret_cast<Method*>(self); }
+
+PyObject* CallMethod(PyObject* self, PyObject* const* given, size_t count, PyObject* keywords) {
+  return Guard(
+      [&] { return MethodOf(self).signature->Call(given, PyVectorcall_NARGS(count), keywords); });
+}
+
+PyObject* Bind(PyObject* self, PyObject* instance, PyObject* /*type*/) {
+  return instance == nullptr ? Py_NewRef(self) : PyMethod_New(self, instance);
+}
+
+PyGetSetDef AskFunction(const char* attribute) {
+  const getter get = [](PyObject* self, void* name) {
+    return PyObject_GetAttrString(MethodOf(self).function, static_cast<const char*>(name));
+  };
+  return {attribute, get, nullptr, nullptr, const_cast<char*>(attribute)};
+}
+
+PyTypeObject* MakeMethodType() {
+  static PyGetSetDef attributes[] = {AskFunction("__name__"),
+                                     AskFunction("__qualname__"),
+                                     AskFunction("__doc__"),
+                                     AskFunction("__text_signature__"),
+                                     {}};
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Method, call), READONLY, nullptr}, {}};
+  PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+                         {Py_tp_descr_get, reinterpret_cast<void*>(Bind)},
+                         {Py_tp_getset, attributes},
+                         {Py_tp_members, members},
+                         {}};
+  // With these flags, x.exp() makes no bound method.
+  PyType_Spec spec = {"ndforge.method", sizeof(Method), 0,
+                      Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_HAVE_VECTORCALL |
+                          Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                      slots};
+  return reinterpret_cast<PyTypeObject*>(Object(PyType_FromSpec(&spec)).release());
+}
+
+}  // namespace
+
+Object MakeFunction(const char* op_name, PyObject* parameters, PyObject* module_name,
+                    const char* doc) {
+  const Object holder(PyModule_Create(&holder_definition));
+  Definition* definition = DefinitionIn(holder.get()) =
+      new Definition{.signature = Signature(op_name, parameters),
+                     .name = std::string(doc, std::strcspn(doc, "(")),
+                     .doc = doc,
+                     .for_python = {}};
+  definition->for_python = {
+      .ml_name = definition->name.c_str(),
+      .ml_meth = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(CallFunction)),
+      .ml_flags = METH_FASTCALL | METH_KEYWORDS,
+      .ml_doc = definition->doc.c_str()};
+  return Object(PyCFunction_NewEx(&definition->for_python, holder.get(), module_name));
+}
+
+Object MakeMethod(const char* op_name, PyObject* parameters, const char* doc) {
+  static PyTypeObject* const kType = MakeMethodType();
+  Object self(PyType_GenericAlloc(kType, 0));
+  Method& method = MethodOf(self.get());
+  method.call = CallMethod;
+  method.function = MakeFunction(op_name, parameters, nullptr, doc).release();
+  method.signature = &DefinitionIn(PyCFunction_GET_SELF(method.function))->signature;
+  return self;
+}
+
+}  // namespace ndf::python

@@ -1,0 +1,51 @@
+#include "operators.h"
+
+#include "capsule.h"
+#include "lists.h"
+#include "numbers.h"
+
+namespace ndf::python {
+namespace {
+
+bool IsOperand(PyObject* object) {
+  return UnwrapArray(object) != nullptr || IsPlainNumber(object) || HasDLPack(object) ||
+         NumberOf(object).has_value();
+}
+
+const Function& ComparisonOf(int comparison) {
+  switch (comparison) {
+    case Py_LT: return FunctionOf<"math.less">();
+    case Py_LE: return FunctionOf<"math.less_equal">();
+    case Py_EQ: return FunctionOf<"math.equal">();
+    case Py_NE: return FunctionOf<"math.not_equal">();
+    case Py_GT: return FunctionOf<"math.greater">();
+    default: return FunctionOf<"math.greater_equal">();
+  }
+}
+
+}  // namespace
+
+Object RunOperator(const Function& function, PyObject* left, PyObject* right, PyObject* out) {
+  if (!IsOperand(left) || !IsOperand(right)) return Object::Retain(Py_NotImplemented);
+  return function.Run({left, right}, out);
+}
+
+PyObject* DivMod(PyObject* left, PyObject* right) {
+  return Guard([&] {
+    Object quotient(Binary<"math.floor_divide">(left, right));
+    if (quotient.get() == Py_NotImplemented) return quotient;
+    const Object remainder(Binary<"math.remainder">(left, right));
+    return Object(PyTuple_Pack(2, quotient.get(), remainder.get()));
+  });
+}
+
+PyObject* Compare(PyObject* self, PyObject* other, int comparison) {
+  return Guard([&] {
+    const Function& function = ComparisonOf(comparison);
+    // The op refuses a list. NotImplemented would make x == [1, 2] quietly False.
+    return IsNested(other) ? function.Run({self, other})
+                           : RunOperator(function, self, other, nullptr);
+  });
+}
+
+}  // namespace ndf::python

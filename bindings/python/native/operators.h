@@ -1,0 +1,50 @@
+// Array's operators, as slots of its type. slots.i says which op each one runs.
+#pragma once
+
+#include <algorithm>
+
+#include "function.h"
+
+namespace ndf::python {
+
+// A string literal as a template argument.
+template <size_t kSize>
+struct OpName {
+  constexpr OpName(const char (&literal)[kSize]) { std::copy_n(literal, kSize, text); }
+  char text[kSize]{};
+};
+
+template <OpName kName>
+const Function& FunctionOf() {
+  static const Function kFunction(kName.text);
+  return kFunction;
+}
+
+// Gives NotImplemented if the op cannot take one of the operands.
+Object RunOperator(const Function& function, PyObject* left, PyObject* right, PyObject* out);
+
+template <OpName kName>
+PyObject* Unary(PyObject* self) {
+  return Guard([&] { return FunctionOf<kName>().Run({self}); });
+}
+
+template <OpName kName>
+PyObject* Binary(PyObject* left, PyObject* right) {
+  return Guard([&] { return RunOperator(FunctionOf<kName>(), left, right, nullptr); });
+}
+
+template <OpName kName>
+PyObject* InPlace(PyObject* self, PyObject* other) {
+  return Guard([&] { return RunOperator(FunctionOf<kName>(), self, other, self); });
+}
+
+// The slots of ** also get pow()'s third argument.
+template <binaryfunc kOperator>
+PyObject* WithoutModulus(PyObject* base, PyObject* exponent, PyObject* modulus) {
+  return modulus == Py_None ? kOperator(base, exponent) : Py_NewRef(Py_NotImplemented);
+}
+
+PyObject* DivMod(PyObject* left, PyObject* right);
+PyObject* Compare(PyObject* self, PyObject* other, int comparison);
+
+}  // namespace ndf::python

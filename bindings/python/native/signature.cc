@@ -1,0 +1,92 @@
+#include "signature.h"
+
+#include <algorithm>
+#include <string>
+
+#include "numbers.h"
+
+namespace ndf::python {
+
+Signature::Signature(const char* op_name, PyObject* parameters) : function_(op_name) {
+  constexpr std::string_view kWritten = "=out";
+  bool is_positional = true;
+  for (Py_ssize_t i = 0; i < CheckPython(PyTuple_Size(parameters)); ++i) {
+    std::string_view name = TextOf(PyTuple_GET_ITEM(parameters, i), "a parameter");
+    if (name == "*") {
+      is_positional = false;
+      continue;
+    }
+    if (name.starts_with('*')) {
+      name.remove_prefix(1);
+      gathering_position_ = num_positional_;
+    }
+    if (name.ends_with(kWritten)) {
+      name.remove_suffix(kWritten.size());
+      written_slot_ = SlotOf(name);
+    }
+    parameters_.push_back({.name = Name(std::string(name).c_str()), .slot = SlotOf(name)});
+    if (is_positional) ++num_positional_;
+  }
+}
+
+int Signature::SlotOf(std::string_view name) const {
+  const NDFOpInfo& op = function_.info();
+  for (int i = 0; i < op.num_args; ++i) {
+    if (name == op.args[i]->name) return i;
+  }
+  if (name == "out") return op.num_args;
+  Raise(PyExc_LookupError, "%s has no argument named %s", op.name, std::string(name).c_str());
+}
+
+const Signature::Parameter& Signature::Find(PyObject* keyword) const {
+  // Keywords in source code are interned.
+  auto found = std::ranges::find(parameters_, keyword, &Parameter::name);
+  if (found == parameters_.end()) {
+    found = std::ranges::find_if(parameters_, [&](const Parameter& parameter) {
+      return PyUnicode_Compare(parameter.name, keyword) == 0;
+    });
+  }
+  if (found == parameters_.end()) {
+    Raise(PyExc_TypeError, "%s: unknown argument %R", function_.info().name, keyword);
+  }
+  return *found;
+}
+
+Py_ssize_t Signature::CountSeparateIntegers(PyObject* const* given, Py_ssize_t count) const {
+  if (count - 1 <= gathering_position_) return 0;
+  PyObject* const* first = given + gathering_position_;
+  return std::find_if_not(first, given + count, IsInteger) - first;
+}
+
+Object Signature::Call(PyObject* const* given, Py_ssize_t count, PyObject* keywords) const {
+  const NDFOpInfo& op = function_.info();
+  Object gathered;
+  Py_ssize_t skipped = 0;
+  if (const Py_ssize_t integers = CountSeparateIntegers(given, count); integers > 1) {
+    gathered = Object(PyTuple_New(integers));
+    for (Py_ssize_t i = 0; i < integers; ++i) {
+      PyTuple_SET_ITEM(gathered.get(), i, Py_NewRef(given[gathering_position_ + i]));
+    }
+    skipped = integers - 1;
+  }
+  if (count - skipped > num_positional_) {
+    Raise(PyExc_TypeError, "%s: takes at most %zd positional arguments, but was given %zd", op.name,
+          num_positional_, count);
+  }
+
+  Slots slots{};
+  for (Py_ssize_t i = 0; i < count - skipped; ++i) {
+    slots[parameters_[i].slot] = given[i > gathering_position_ ? i + skipped : i];
+  }
+  if (skipped > 0) slots[parameters_[gathering_position_].slot] = gathered.get();
+  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
+    PyObject* name = PyTuple_GET_ITEM(keywords, i);
+    if (std::exchange(slots[Find(name).slot], given[count + i]) != nullptr) {
+      Raise(PyExc_TypeError, "%s: %U is given twice", op.name, name);
+    }
+  }
+  if (written_slot_ >= 0) slots[op.num_args] = slots[written_slot_];
+  return function_.Run(slots);
+}
+
+}  // namespace ndf::python
