@@ -8,9 +8,8 @@
 
 namespace ndforge {
 
-Array SliceAxis(const Array& x, int axis, const Slice& slice) {
+SliceRange ResolveSlice(const Slice& slice, int64_t size) {
   if (slice.step == 0) Refuse("a slice's step cannot be 0");
-  const int64_t size = x.shape()[axis];
   // A longer step selects the same single element, and could overflow the stride.
   const int64_t step = std::clamp(slice.step, -size - 1, size + 1);
   const int64_t lowest = step > 0 ? 0 : -1;
@@ -20,25 +19,33 @@ Array SliceAxis(const Array& x, int axis, const Slice& slice) {
   };
   const int64_t start = clip(slice.start, step > 0 ? lowest : highest);
   const int64_t stop = clip(slice.stop, step > 0 ? highest : lowest);
-
-  Dims shape = x.shape();
-  Dims strides = x.strides();
-  shape[axis] =
-      DivideUp(std::max<int64_t>(step > 0 ? stop - start : start - stop, 0), std::abs(step));
-  if (shape[axis] > 1) strides[axis] *= step;
-  return x.View(shape, strides, shape[axis] > 0 ? start * x.strides()[axis] : 0);
+  const int64_t length = std::max<int64_t>(step > 0 ? stop - start : start - stop, 0);
+  const int64_t count = step == 1 ? length : DivideUp(length, std::abs(step));
+  return {.start = count > 0 ? start : 0, .count = count, .step = count > 1 ? step : 1};
 }
 
-Array SelectAt(const Array& x, int axis, int64_t index) {
-  const int64_t size = x.shape()[axis];
+int64_t NormalizeIndex(int64_t index, int axis, int64_t size) {
   if (index < -size || index >= size) {
     Fail(NDF_OUT_OF_RANGE, "index {} is out of range for axis {} of size {}", index, axis, size);
   }
+  return index < 0 ? index + size : index;
+}
+
+Array SliceAxis(const Array& x, int axis, const Slice& slice) {
+  const SliceRange range = ResolveSlice(slice, x.shape()[axis]);
+  Dims shape = x.shape();
+  Dims strides = x.strides();
+  shape[axis] = range.count;
+  strides[axis] *= range.step;
+  return x.View(shape, strides, range.start * x.strides()[axis]);
+}
+
+Array SelectAt(const Array& x, int axis, int64_t index) {
   Dims shape = x.shape();
   Dims strides = x.strides();
   shape.erase(axis);
   strides.erase(axis);
-  return x.View(shape, strides, (index < 0 ? index + size : index) * x.strides()[axis]);
+  return x.View(shape, strides, NormalizeIndex(index, axis, x.shape()[axis]) * x.strides()[axis]);
 }
 
 Array PermuteDims(const Array& x, const Dims& axes) {
@@ -55,6 +62,40 @@ Array PermuteDims(const Array& x, const Dims& axes) {
     Refuse("axes {} must name each axis of shape {} once", axes, x.shape());
   }
   return x.View(shape, strides);
+}
+
+Array SwapAxes(const Array& x, int axis1, int axis2) {
+  Dims shape = x.shape();
+  Dims strides = x.strides();
+  std::swap(shape[axis1], shape[axis2]);
+  std::swap(strides[axis1], strides[axis2]);
+  return x.View(shape, strides);
+}
+
+Array InsertAxis(const Array& x, int axis) {
+  Dims shape = x.shape();
+  Dims strides = x.strides();
+  shape.push_back(1);
+  strides.push_back(axis < x.ndim() ? strides[axis] * shape[axis] : 1);
+  std::rotate(shape.begin() + axis, shape.end() - 1, shape.end());
+  std::rotate(strides.begin() + axis, strides.end() - 1, strides.end());
+  return x.View(shape, strides);
+}
+
+Array Diagonal(const Array& x, int64_t offset, int axis1, int axis2) {
+  if (axis1 == axis2) Refuse("axis1 and axis2 must differ, but both are axis {}", axis1);
+  offset = std::clamp(offset, -x.shape()[axis1], x.shape()[axis2]);
+  const int64_t row = std::max<int64_t>(-offset, 0);
+  const int64_t col = std::max<int64_t>(offset, 0);
+  Dims shape = x.shape();
+  Dims strides = x.strides();
+  for (const int axis : {std::max(axis1, axis2), std::min(axis1, axis2)}) {
+    shape.erase(axis);
+    strides.erase(axis);
+  }
+  shape.push_back(std::min(x.shape()[axis1] - row, x.shape()[axis2] - col));
+  strides.push_back(x.strides()[axis1] + x.strides()[axis2]);
+  return x.View(shape, strides, row * x.strides()[axis1] + col * x.strides()[axis2]);
 }
 
 Dims ResolveShape(Dims shape, int64_t size) {

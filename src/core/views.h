@@ -15,12 +15,33 @@ struct Slice {
   int64_t step = 1;
 };
 
+// What a slice selects from an axis. A step that is never taken is 1.
+struct SliceRange {
+  int64_t start;
+  int64_t count;
+  int64_t step;
+};
+
+SliceRange ResolveSlice(const Slice& slice, int64_t size);
+
+// Maps an index that may count from the back into [0, size). `axis` is for the error.
+int64_t NormalizeIndex(int64_t index, int axis, int64_t size);
+
 Array SliceAxis(const Array& x, int axis, const Slice& slice);
 
 // Drops `axis`, keeping the elements at `index`, which may count from the back.
 Array SelectAt(const Array& x, int axis, int64_t index);
 
 Array PermuteDims(const Array& x, const Dims& axes);
+
+Array SwapAxes(const Array& x, int axis1, int axis2);
+
+// Adds an axis of size one, which becomes `axis` of the result.
+Array InsertAxis(const Array& x, int axis);
+
+// Replaces two different axes by a last one that runs along both. A positive `offset` starts it
+// further along the second.
+Array Diagonal(const Array& x, int64_t offset, int axis1 = 0, int axis2 = 1);
 
 // Replaces a -1 in `shape` so that it has `size` elements, and fails unless it then does.
 Dims ResolveShape(Dims shape, int64_t size);

@@ -35,6 +35,43 @@ struct FullOf : Full {
   void Run(Output& out) const override { RunWith(Scalar(kValue), DType::kFloat32, out); }
 };
 
+struct Eye : NewArray {
+  int64_t n_rows = 0;
+  std::optional<int64_t> n_cols;
+  int64_t k = 0;
+
+  void Run(Output& out) const override {
+    const Array& result =
+        out.Prepare({n_rows, n_cols.value_or(n_rows)}, ResultDType(out), ResultDevice(out));
+    Fill(result, Scalar(false).As(result.dtype()));
+    Fill(Diagonal(result, k), Scalar(true).As(result.dtype()));
+  }
+};
+
+template <bool kCopiesByDefault>
+struct ConvertArray : Call {
+  const Array* x = nullptr;
+  std::optional<DType> dtype;
+  std::optional<Device> device;
+  bool copy = kCopiesByDefault;
+
+  void Run(Output& out) const override {
+    const DType new_dtype = dtype.value_or(x->dtype());
+    const Device new_device = device.value_or(x->device());
+    if (!copy && new_dtype == x->dtype() && new_device == x->device()) return out.Set(*x);
+    Copy(out.PrepareOrCast(x->shape(), new_dtype, new_device, x), *x);
+  }
+};
+
+using AsType = ConvertArray<true>;
+using To = ConvertArray<false>;
+
+struct MakeContiguous : Call {
+  const Array* x = nullptr;
+
+  void Run(Output& out) const override { out.Set(Contiguous(*x)); }
+};
+
 }  // namespace
 
 void RegisterCreationOps(OpRegistry& ops) {
@@ -55,6 +92,32 @@ void RegisterCreationOps(OpRegistry& ops) {
           "dtype", &Full::dtype,
           "By default that of `out`, or else bool, int64, float32 or complex64 to suit the value.")
       .Optional("device", &Full::device, "By default with `out`, or on the CPU.");
+
+  ops.Add<Eye>("array.eye", "A matrix with ones on a diagonal and zeros elsewhere.")
+      .Required("n_rows", &Eye::n_rows, "The number of rows.")
+      .Optional("n_cols", &Eye::n_cols, "The number of columns. By default, as many as rows.")
+      .Optional("k", &Eye::k, "The diagonal: 0 is the main one, and positive ones lie above it.")
+      .With(DTypeAndDevice);
+
+  ops.Add<AsType>("array.astype",
+                  "The values in another dtype, converted as `copy` does.\n\n"
+                  "The axes keep their order in memory.")
+      .Required("x", &AsType::x, "The values.")
+      .Required("dtype", &AsType::dtype, "The result's dtype.")
+      .Optional("copy", &AsType::copy, "If false, an `x` that has the dtype already gives a view.")
+      .Result(NDF_RESULT_NEW);
+
+  ops.Add<To>("array.to",
+              "The values on another device or in another dtype: a view if neither changes.")
+      .Required("x", &To::x, "The values.")
+      .Optional("device", &To::device, "By default that of `x`.")
+      .Optional("dtype", &To::dtype, "By default that of `x`.")
+      .Result(NDF_RESULT_NEW);
+
+  ops.Add<MakeContiguous>("array.contiguous",
+                          "A view if the array is row-major, else a copy that is.")
+      .Required("x", &MakeContiguous::x, "The values.")
+      .Result(NDF_RESULT_NEW);
 
   ops.Add<CopyArray>(
          "array.copy",

@@ -8,6 +8,8 @@ namespace {
 const OpRegistry* const kOps = new OpRegistry({
     RegisterCreationOps,
     RegisterInitializerOps,
+    RegisterJoinOps,
+    RegisterLikeOps,
     RegisterOptimizerOps,
     RegisterRandomOps,
     RegisterShapeOps,

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "core/views.h"
 #include "ops/native_ops.h"
 #include "runtime/copy.h"
@@ -32,11 +34,7 @@ struct Reshape : Call {
   const Array* x = nullptr;
   Dims shape;
 
-  void Run(Output& out) const override {
-    const Dims resolved = ResolveShape(shape, x->size());
-    std::optional<Array> view = ReshapeView(*x, resolved);
-    out.Set(view ? std::move(*view) : CopyOf(*x).View(resolved, RowMajorStrides(resolved)));
-  }
+  void Run(Output& out) const override { out.Set(Reshaped(*x, ResolveShape(shape, x->size()))); }
 };
 
 struct Bitcast : Call {
@@ -44,6 +42,110 @@ struct Bitcast : Call {
   DType dtype{};
 
   void Run(Output& out) const override { out.Set(x->Reinterpret(dtype)); }
+};
+
+struct Swap : Call {
+  const Array* x = nullptr;
+  int64_t axis1 = 0;
+  int64_t axis2 = 0;
+
+  void Run(Output& out) const override {
+    out.Set(SwapAxes(*x, NormalizeAxis(axis1, x->ndim()), NormalizeAxis(axis2, x->ndim())));
+  }
+};
+
+struct Squeeze : Call {
+  const Array* x = nullptr;
+  std::optional<Dims> axis;
+
+  void Run(Output& out) const override {
+    const AxisSet named = axis ? NormalizeAxes(*axis, x->ndim()) : AxisSet();
+    Dims shape;
+    Dims strides;
+    for (int i = 0; i < x->ndim(); ++i) {
+      const int64_t size = x->shape()[i];
+      if (named[i] && size != 1) Refuse("axis {} of shape {} does not have size 1", i, x->shape());
+      if (axis ? named[i] : size == 1) continue;
+      shape.push_back(size);
+      strides.push_back(x->strides()[i]);
+    }
+    out.Set(x->View(shape, strides));
+  }
+};
+
+struct ExpandDims : Call {
+  const Array* x = nullptr;
+  Dims axis = {0};
+
+  void Run(Output& out) const override {
+    const int ndim = x->ndim() + axis.size();
+    CheckNdim(ndim);
+    const AxisSet added = NormalizeAxes(axis, ndim);
+    Array view = *x;
+    for (int i = 0; i < ndim; ++i) {
+      if (added[i]) view = InsertAxis(view, i);
+    }
+    out.Set(std::move(view));
+  }
+};
+
+struct Broadcast : Call {
+  const Array* x = nullptr;
+  Dims shape;
+
+  void Run(Output& out) const override { out.Set(BroadcastTo(*x, shape)); }
+};
+
+struct Flip : Call {
+  const Array* x = nullptr;
+  std::optional<Dims> axis;
+
+  void Run(Output& out) const override {
+    const AxisSet flipped = axis ? NormalizeAxes(*axis, x->ndim()) : AxisSet().set();
+    Dims strides = x->strides();
+    int64_t offset = 0;
+    for (int i = 0; i < x->ndim(); ++i) {
+      if (!flipped[i] || x->shape()[i] < 2) continue;
+      offset += (x->shape()[i] - 1) * strides[i];
+      strides[i] = -strides[i];
+    }
+    out.Set(x->View(x->shape(), strides, offset));
+  }
+};
+
+struct WholeStorage : Call {
+  const Array* x = nullptr;
+
+  void Run(Output& out) const override {
+    const Storage& storage = x->storage();
+    const int64_t item_size = ItemSize(x->dtype());
+    out.Set(x->View({storage.bytes() / item_size}, {1}, (storage.data() - x->data()) / item_size));
+  }
+};
+
+struct Split : Call {
+  const Array* x = nullptr;
+  std::optional<int64_t> sections;
+  std::optional<Dims> indices;
+  int64_t axis = 0;
+
+  void Run(Output& out) const override {
+    const int along = NormalizeAxis(axis, x->ndim());
+    const int64_t size = x->shape()[along];
+    int64_t start = 0;
+    const auto cut_at = [&](int64_t stop) {
+      out.Append(SliceAxis(*x, along, {std::exchange(start, stop), stop}));
+    };
+    if (indices && !sections) {
+      for (const int64_t index : *indices) cut_at(index);
+      return cut_at(size);
+    }
+    if (indices || !sections) Refuse("takes either sections or indices");
+    if (*sections < 1 || size % *sections != 0) {
+      Refuse("axis {} of size {} does not split into {} equal sections", along, size, *sections);
+    }
+    for (int64_t i = 0; i < *sections; ++i) cut_at(start + size / *sections);
+  }
 };
 
 }  // namespace
@@ -62,11 +164,52 @@ void RegisterShapeOps(OpRegistry& ops) {
       .Optional("step", &SliceArray::step, "The distance between indices. It may be negative.")
       .Result(NDF_RESULT_NEW);
 
-  ops.Add<Permute>("array.permute_dims", "A view with the axes in another order.")
-      .Required("x", &Permute::x, "The array to view.")
-      .Optional("axes", &Permute::axes,
-                "The source of each new axis. By default, the reverse order.")
+  for (const char* name : {"array.permute_dims", "array.transpose"}) {
+    ops.Add<Permute>(name, "A view with the axes in another order.")
+        .Required("x", &Permute::x, "The array to view.")
+        .Optional("axes", &Permute::axes,
+                  "The source of each new axis. By default, the reverse order.")
+        .Result(NDF_RESULT_NEW);
+  }
+
+  ops.Add<Swap>("array.swapaxes", "A view with two axes exchanged.")
+      .Required("x", &Swap::x, "The array to view.")
+      .Required("axis1", &Swap::axis1, "One axis.")
+      .Required("axis2", &Swap::axis2, "The other axis.")
       .Result(NDF_RESULT_NEW);
+
+  ops.Add<Squeeze>("array.squeeze", "A view without axes of size one.")
+      .Required("x", &Squeeze::x, "The array to view.")
+      .Optional("axis", &Squeeze::axis, "The axes to drop. By default, all that have size one.")
+      .Result(NDF_RESULT_NEW);
+
+  ops.Add<ExpandDims>("array.expand_dims", "A view with new axes of size one.")
+      .Required("x", &ExpandDims::x, "The array to view.")
+      .Optional("axis", &ExpandDims::axis, "Where the new axes are in the result.")
+      .Result(NDF_RESULT_NEW);
+
+  ops.Add<Broadcast>("array.broadcast_to",
+                     "A view that repeats the elements to fill a shape.\n\n"
+                     "A view that repeats any element cannot be written to.")
+      .Required("x", &Broadcast::x, "The array to view.")
+      .Required("shape", &Broadcast::shape, "A shape that `x` broadcasts to.")
+      .Result(NDF_RESULT_NEW);
+
+  ops.Add<Flip>("array.flip", "A view with the elements in reverse order along some axes.")
+      .Required("x", &Flip::x, "The array to view.")
+      .Optional("axis", &Flip::axis, "The axes to reverse. By default, all of them.")
+      .Result(NDF_RESULT_NEW);
+
+  ops.Add<WholeStorage>("array.storage", "A flat view of the whole buffer that an array lies in.")
+      .Required("x", &WholeStorage::x, "Any view of the buffer. The result has its dtype.")
+      .Result(NDF_RESULT_NEW);
+
+  ops.Add<Split>("array.split", "Views of consecutive parts of one axis.")
+      .Required("x", &Split::x, "The array to split.")
+      .Optional("sections", &Split::sections, "The number of parts, which must come out equal.")
+      .Optional("indices", &Split::indices, "Instead of `sections`, where each later part starts.")
+      .Optional("axis", &Split::axis, "The axis to split.")
+      .Result(NDF_RESULT_LIST);
 
   ops.Add<Reshape>("array.reshape",
                    "The same elements in another shape: a view if the strides allow, else a copy.")

@@ -2,6 +2,7 @@
 
 #include "base/long_call.h"
 #include "core/devices.h"
+#include "core/views.h"
 #include "runtime/loop_builder.h"
 
 namespace ndforge {
@@ -19,7 +20,7 @@ void CopyOnDevice(const Array& to, const Source& from) {
 
 // Only plain bytes can cross, so each side rearranges on its own device.
 void CopyAcrossDevices(const Array& to, const Array& from) {
-  const Array sent = from.is_contiguous() ? from : CopyOf(from);
+  const Array sent = Contiguous(from);
   const bool arrives_in_place =
       to.is_contiguous() && to.dtype() == from.dtype() && to.size() == from.size();
   const Array received = arrives_in_place ? to : Array(from.shape(), from.dtype(), to.device());
@@ -49,6 +50,16 @@ Array CopyOf(const Array& x, DType dtype, Device device) {
   Array copy(x.shape(), dtype, device);
   Copy(copy, x);
   return copy;
+}
+
+Array Contiguous(const Array& x, DType dtype, Device device) {
+  const bool is_ready = x.is_contiguous() && x.dtype() == dtype && x.device() == device;
+  return is_ready ? x : CopyOf(x, dtype, device);
+}
+
+Array Reshaped(const Array& x, const Dims& shape) {
+  std::optional<Array> view = ReshapeView(x, shape);
+  return view ? std::move(*view) : CopyOf(x).View(shape, RowMajorStrides(shape));
 }
 
 Array BorrowHost(const void* data, const Dims& shape, DType dtype) {

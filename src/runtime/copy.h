@@ -17,6 +17,14 @@ Array CopyOf(const Array& x, DType dtype, Device device);
 
 inline Array CopyOf(const Array& x) { return CopyOf(x, x.dtype(), x.device()); }
 
+// x itself if it is row-major and has this dtype and device, or else a copy that is and has.
+Array Contiguous(const Array& x, DType dtype, Device device);
+
+inline Array Contiguous(const Array& x) { return Contiguous(x, x.dtype(), x.device()); }
+
+// A view if the strides allow, or else a copy. The shape has as many elements as x.
+Array Reshaped(const Array& x, const Dims& shape);
+
 // Views the caller's row-major host memory.
 Array BorrowHost(const void* data, const Dims& shape, DType dtype);
 
