@@ -84,6 +84,40 @@ struct SampleTask {
   Loop loop;
 };
 
+// Reduces one axis with one of Reductions. The loop runs over the other axes, so it visits lines.
+// Each line is cut into `parts`, as the backend sees fit, and gives a partial result for each.
+struct ReduceTask {
+  static constexpr int kInput = 0;
+  static constexpr int kOutput = 1;  // Has the reduction's Total type, and so has kCenter.
+  static constexpr int kCenter = 2;
+
+  int reduction;
+  DType dtype;  // That the input is converted to.
+  int64_t length;
+  int64_t stride;  // In bytes, along a line.
+  int64_t parts;
+  int64_t part_stride;  // In bytes, in the output.
+  bool is_dense;        // Whether a line's elements lie closer together than the lines do.
+  // For argmin and argmax, else null: where each result first occurs, laid out like the output. The
+  // input's own positions, laid out like the input, stand in for counting along the line.
+  int64_t* output_positions;
+  const int64_t* input_positions;
+  Loop loop;
+};
+
+// Runs one of Scans along an axis. The loop runs over the other axes.
+struct ScanTask {
+  static constexpr int kInput = 0;
+  static constexpr int kOutput = 1;
+
+  int scan;
+  DType dtype;  // float64 or int64, in which it accumulates.
+  int64_t length;
+  std::array<int64_t, 2> strides;  // In bytes, along a line.
+  bool is_dense;
+  Loop loop;
+};
+
 struct Backend {
   const char* version;  // First in every version.
 
@@ -105,6 +139,12 @@ struct Backend {
   Status (*copy)(Queue queue, const Loop& loop) noexcept;
   Status (*map)(Queue queue, const MapTask& task) noexcept;
   Status (*sample)(Queue queue, const SampleTask& task) noexcept;
+
+  // Depends on nothing but its arguments, so that neither does the rounding. Less than `length`,
+  // or 1.
+  int64_t (*count_parts)(int64_t lines, int64_t length, bool is_dense) noexcept;
+  Status (*reduce)(Queue queue, const ReduceTask& task) noexcept;
+  Status (*scan)(Queue queue, const ScanTask& task) noexcept;
 };
 
 // The one symbol that a backend library exports.

@@ -73,6 +73,14 @@ Array Array::Reinterpret(DType dtype) const {
   return view;
 }
 
+Array Array::Part(int which) const {
+  Array parts = *this;
+  parts.dtype_ = RealType(dtype_);
+  Dims strides = strides_;
+  for (int64_t& stride : strides) stride *= 2;
+  return parts.View(shape_, strides, which);
+}
+
 void Array::SetLayout(const Dims& shape, const Dims& strides) {
   size_ = CountElements(shape, ItemSize(dtype_));
   shape_ = shape;

@@ -40,6 +40,9 @@ class Array {
   // The same view with another dtype of the same size.
   Array Reinterpret(DType dtype) const;
 
+  // A view of the real (0) or imaginary (1) parts of complex elements.
+  Array Part(int which) const;
+
   bool is_none() const { return storage_.get() == nullptr; }
   Storage& storage() const { return *storage_.get(); }
   std::byte* data() const { return data_; }

@@ -34,6 +34,10 @@ DType Scalar::DefaultDType() const {
   return large != nullptr && !std::in_range<int64_t>(*large) ? DType::kUInt64 : DType::kInt64;
 }
 
+double Scalar::ToDouble() const {
+  return std::visit([](auto value) { return Convert<double>(value); }, value_);
+}
+
 bool Scalar::Fits(DType dtype) const {
   return VisitDType(dtype, [&]<class T>() {
     return std::visit([](auto value) { return Holds<T>(value); }, value_);

@@ -29,6 +29,12 @@ class Scalar {
   // bool, int64 (uint64 if it needs that), float32 or complex64.
   DType DefaultDType() const;
 
+  // The real part.
+  double ToDouble() const;
+
+  // Whether it is that real number, of whatever kind.
+  bool Equals(double number) const { return ToDouble() == number && Fits(DType::kFloat64); }
+
   // Whether As() would succeed.
   bool Fits(DType dtype) const;
 

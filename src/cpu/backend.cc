@@ -35,6 +35,9 @@ constinit const Backend kBackend = {
     .copy = Run<Copy>,
     .map = Run<Map>,
     .sample = Run<Sample>,
+    .count_parts = CountParts,
+    .reduce = Run<Reduce>,
+    .scan = Run<Scan>,
 };
 
 }  // namespace ndforge::cpu

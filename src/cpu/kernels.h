@@ -13,6 +13,9 @@ extern const Backend kBackend;
 void Copy(const Loop& loop) noexcept;
 void Map(const MapTask& task) noexcept;
 void Sample(const SampleTask& task) noexcept;
+int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept;
+void Reduce(const ReduceTask& task) noexcept;
+void Scan(const ScanTask& task) noexcept;
 
 // Converts contiguous elements between two different dtypes.
 void ConvertRun(std::byte* to, DType to_dtype, const std::byte* from, DType from_dtype,

@@ -9,6 +9,18 @@
 namespace ndforge::cpu {
 namespace {
 
+MapKernel FindMapKernel(const MapTask& task) {
+  size_t index = task.formula.index();
+  // In the order of ElementwiseFormulas.
+  for (const auto kernels :
+       {ArithmeticKernels, LogicKernels, TranscendentalKernels, OptimizerKernels}) {
+    const MapFamily family = kernels();
+    if (index < family.size()) return family[index][static_cast<int>(task.input_dtype)];
+    index -= family.size();
+  }
+  return {};
+}
+
 // Runs a kernel on any number of contiguous elements.
 void RunWithTail(const MapTask& task, MapKernel kernel, const Pointers& operands, int64_t count) {
   const int64_t tail = count & (kernel.lanes - 1);

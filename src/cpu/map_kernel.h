@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "backend/backend.h"
 
@@ -17,6 +18,12 @@ struct MapKernel {
   int64_t lanes;  // A power of two that divides `count`.
 };
 
-MapKernel FindMapKernel(const MapTask& task) noexcept;
+// By formula, then by dtype, for the instruction set in use.
+using MapFamily = std::span<const std::array<MapKernel, kNumDTypes>>;
+
+MapFamily ArithmeticKernels() noexcept;
+MapFamily LogicKernels() noexcept;
+MapFamily TranscendentalKernels() noexcept;
+MapFamily OptimizerKernels() noexcept;
 
 }  // namespace ndforge::cpu

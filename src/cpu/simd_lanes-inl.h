@@ -13,6 +13,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "base/dtype.h"
 #include "base/inline.h"
@@ -41,8 +42,8 @@ template <class V>
 inline constexpr bool kIs32Bit = sizeof(LaneOf<V>) == 4;
 
 template <class T, class V>
-NDF_INLINE Vec<T> As(V x) {
-  return hn::BitCast(Tag<T>(), x);
+NDF_INLINE auto As(V x) {
+  return hn::BitCast(hn::Repartition<T, hn::DFromV<V>>(), x);
 }
 
 template <class V, class Number>
@@ -97,15 +98,31 @@ NDF_INLINE V SqrtOfModerate(V x) {
 }
 
 template <class V>
-NDF_INLINE V KeepWithin(V x, V least, V greatest) {
-#if HWY_ARCH_X86
-  // On a tie, such as two zeros, these instructions return their second operand.
-  return hn::Min(greatest, hn::Max(least, x));
-#else
-  x = hn::IfThenElse(x < least, least, x);
-  return hn::IfThenElse(x > greatest, greatest, x);
-#endif
+NDF_INLINE V LargerOrSecond(V a, V b) {
+  return HWY_ARCH_X86 ? hn::Max(a, b) : hn::IfThenElse(a > b, a, b);  // x86 defines it so.
 }
+
+template <class V>
+NDF_INLINE V SmallerOrSecond(V a, V b) {
+  return HWY_ARCH_X86 ? hn::Min(a, b) : hn::IfThenElse(a < b, a, b);
+}
+
+template <class V>
+  requires(!kIsComplex<V>)
+NDF_INLINE V Negate(V x) {
+  if constexpr (std::is_floating_point_v<LaneOf<V>>) {
+    return hn::Neg(x);
+  } else {
+    return Like(x, 0) - x;
+  }
+}
+
+template <class V, class Mask>
+NDF_INLINE bool InAllLanes(V /*model*/, Mask mask) {
+  return hn::AllTrue(hn::DFromV<V>(), mask);
+}
+
+#include "kernels/common-inl.h"
 
 // ---- Memory ----
 
@@ -131,6 +148,13 @@ NDF_INLINE auto LoadLanes(const T* from) {
   } else if constexpr (std::is_same_v<T, Float16>) {
     const auto narrow = hn::LoadU(HalfWords(), reinterpret_cast<const uint16_t*>(from));
     return hn::PromoteTo(Tag<float>(), hn::BitCast(HalfFloats(), narrow));
+  } else if constexpr (std::is_same_v<T, Bool>) {
+    const auto bytes = hn::LoadU(Tag<uint8_t>(), reinterpret_cast<const uint8_t*>(from));
+    return hn::Min(bytes, Like(bytes, 1));
+  } else if constexpr (kIsComplex<T>) {
+    Complex<Vec<decltype(T::real)>> lanes;
+    hn::LoadInterleaved2(Tag<decltype(T::real)>(), &from->real, lanes.real, lanes.imag);
+    return lanes;
   } else {
     return hn::LoadU(Tag<T>(), from);
   }
@@ -150,8 +174,28 @@ NDF_INLINE void StoreLanes(V x, T* to) {
   } else if constexpr (std::is_same_v<T, Float16>) {
     const auto narrow = hn::BitCast(HalfWords(), hn::DemoteTo(HalfFloats(), x));
     hn::StoreU(narrow, HalfWords(), reinterpret_cast<uint16_t*>(to));
+  } else if constexpr (std::is_same_v<T, Bool>) {
+    hn::StoreU(hn::Min(x, Like(x, 1)), Tag<uint8_t>(), reinterpret_cast<uint8_t*>(to));
+  } else if constexpr (kIsComplex<T>) {
+    hn::StoreInterleaved2(x.real, x.imag, Tag<decltype(T::real)>(), &to->real);
   } else {
     hn::StoreU(x, Tag<T>(), to);
+  }
+}
+
+// Stores a mask over lanes of type Lane.
+template <class Lane, class Mask>
+NDF_INLINE void StoreMask(Mask mask, Bool* to) {
+  constexpr hn::Rebind<uint8_t, Tag<Lane>> kBytes;
+  const auto store = [&](auto narrow) NDF_INLINE_LAMBDA {
+    hn::StoreU(hn::IfThenElseZero(narrow, hn::Set(kBytes, 1)), kBytes,
+               reinterpret_cast<uint8_t*>(to));
+  };
+  if constexpr (sizeof(Lane) == 1) {
+    store(hn::RebindMask(kBytes, mask));
+  } else {
+    constexpr Tag<hwy::MakeSigned<Lane>> kWide;
+    store(hn::DemoteMaskTo(kBytes, kWide, hn::RebindMask(kWide, mask)));
   }
 }
 

@@ -33,17 +33,17 @@ int PlainRowAxis(const Loop& loop) {
 
 }  // namespace
 
-Tiling::Tiling(const Loop& loop, int64_t item_size) : loop_(loop) {
+Tiling::Tiling(const Loop& loop, int64_t item_size, int64_t max_elements) : loop_(loop) {
   for (int k = 0; k < loop.num_operands; ++k) {
     item_size = std::max(item_size, ItemSize(loop.operands[k].dtype));
   }
-  const int64_t capacity = kTileBytes / item_size;
+  const int64_t capacity = std::clamp<int64_t>(max_elements, 1, kTileBytes / item_size);
   const int transposed = TransposedAxis(loop);
   row_axis_ = transposed >= 0 ? transposed : PlainRowAxis(loop);
 
   constexpr int64_t kTransposedRows = 32;
   const int64_t least_rows =
-      transposed >= 0 ? std::min(loop.shape[transposed], kTransposedRows) : 1;
+      transposed >= 0 ? std::min({loop.shape[transposed], kTransposedRows, capacity}) : 1;
   cols_ = std::min(loop.shape[loop.ndim - 1], capacity / least_rows);
   if (row_axis_ >= 0) rows_ = std::min(loop.shape[row_axis_], capacity / cols_);
 

@@ -46,7 +46,10 @@ struct Tile {
 class Tiling {
  public:
   // `item_size` is that of any type that operands are converted to on the way.
-  explicit Tiling(const Loop& loop, int64_t item_size = 1);
+  explicit Tiling(const Loop& loop, int64_t item_size = 1, int64_t max_elements = kTileBytes);
+
+  int64_t count() const { return count_; }
+  int64_t tile_size() const { return rows_ * cols_; }
 
   int64_t row_stride(int operand) const {
     return row_axis_ < 0 ? 0 : loop_.operands[operand].strides[row_axis_];
@@ -64,7 +67,7 @@ class Tiling {
   // Calls body(begin, end) on ranges of tiles, each of about `grain` elements or more.
   template <class Body>
   void InParallel(int64_t grain, const Body& body) const {
-    ParallelFor(count_, std::max<int64_t>(grain / (rows_ * cols_), 1), body);
+    ParallelFor(count_, std::max<int64_t>(grain / tile_size(), 1), body);
   }
 
  private:

@@ -14,6 +14,9 @@ extern "C" NDF_API const ndforge::Backend* NDFGetBackend() {
       .copy = Copy,
       .map = Map,
       .sample = Sample,
+      .count_parts = CountParts,
+      .reduce = Reduce,
+      .scan = Scan,
   };
   return &kBackend;
 }

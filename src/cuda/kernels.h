@@ -7,6 +7,9 @@ namespace ndforge::cuda {
 Status Copy(Queue queue, const Loop& loop) noexcept;
 Status Map(Queue queue, const MapTask& task) noexcept;
 Status Sample(Queue queue, const SampleTask& task) noexcept;
+int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept;
+Status Reduce(Queue queue, const ReduceTask& task) noexcept;
+Status Scan(Queue queue, const ScanTask& task) noexcept;
 
 // The same as Map, when every operand has the formula's own dtype.
 Status MapWithoutConversion(Queue queue, const MapTask& task) noexcept;

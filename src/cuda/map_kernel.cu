@@ -13,25 +13,21 @@ struct OnElements {
   template <class... Inputs>
   NDF_INLINE auto operator()(Inputs... inputs) const {
     const auto results = AsOutputs(formula(Convert<ComputeTypeOf<T>>(inputs)...));
-    std::array<T, std::tuple_size_v<decltype(results)>> stored;
-    for (size_t k = 0; k < stored.size(); ++k) stored[k] = Convert<T>(results[k]);
+    using Result = decltype(results)::value_type;
+    constexpr bool kIsMask = std::is_same_v<Result, bool>;
+    using Stored = std::conditional_t<kIsMask, Bool, std::conditional_t<kIsComplex<T>, Result, T>>;
+    std::array<Stored, std::tuple_size_v<decltype(results)>> stored;
+    for (size_t k = 0; k < stored.size(); ++k) stored[k] = Convert<Stored>(results[k]);
     return stored;
-  }
-
-  template <class V>
-  NDF_INLINE static std::array<V, 1> AsOutputs(V result) {
-    return {result};
-  }
-
-  template <class V, size_t kCount>
-  NDF_INLINE static std::array<V, kCount> AsOutputs(std::array<V, kCount> results) {
-    return results;
   }
 };
 
 template <class F, class T, size_t... kInput>
-Status RunFormula(Queue queue, const MapTask& task, std::index_sequence<kInput...> /*inputs*/) {
-  if constexpr (F::kTypes.Has(kDTypeOf<T>)) {
+Status RunFormula(Queue queue, const MapTask& task,
+                  [[maybe_unused]] std::index_sequence<kInput...> inputs) {
+  if constexpr (!std::is_same_v<KernelTypeOf<F, T>, T>) {
+    return RunFormula<F, KernelTypeOf<F, T>>(queue, task, inputs);
+  } else if constexpr (F::kTypes.Has(kDTypeOf<T>)) {
     const OnElements<F, T> function{task.formula.As<F>()};
     using Outputs = decltype(function((kInput, T())...));
     return Elementwise<OnElements<F, T>, typename Outputs::value_type, std::tuple_size_v<Outputs>,

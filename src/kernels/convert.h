@@ -135,6 +135,18 @@ NDF_INLINE To Convert(From x) {
   }
 }
 
+template <class T>
+struct RealPart {
+  using Type = T;
+};
+template <class T>
+struct RealPart<Complex<T>> {
+  using Type = T;
+};
+
+template <class T>
+using RealOf = RealPart<T>::Type;
+
 // The type in which formulas see an element that is stored as T.
 template <class T>
 using ComputeTypeOf =

@@ -2,18 +2,31 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <type_traits>
 
 #include "base/dtype.h"
 #include "base/type_list.h"
+#include "kernels/elementwise.h"
 #include "kernels/scalar_lanes.h"
+#include "kernels/scalar_math.h"
 #include "kernels/stream.h"
 
 namespace ndforge::scalar {
 
-#include "kernels/elementwise-inl.h"
+#include "kernels/common-inl.h"
+
+#include "kernels/arithmetic-inl.h"
+#include "kernels/logic-inl.h"
+#include "kernels/optimizer-inl.h"
 #include "kernels/philox-inl.h"
+#include "kernels/reduction-inl.h"
 #include "kernels/sampling-inl.h"
+#include "kernels/transcendental-inl.h"
+
+// kernels/elementwise.h says what such a formula is. The CPU lists the families in the same order.
+using ElementwiseFormulas =
+    Concatenate<ArithmeticFormulas, LogicFormulas, TranscendentalFormulas, OptimizerFormulas>;
 
 inline Block BlockOf(Stream stream, uint64_t number) {
   std::array<std::array<uint64_t, 4>, 1> group{

@@ -4,14 +4,6 @@
 // These lines define the seeded bytes, which never change. They may use only integer operations and
 // correctly rounded + - * / sqrt fma. Parameters arrive already rounded to the compute type.
 
-// The polynomial in x with these coefficients, highest power first.
-template <class V, class... Rest>
-NDF_INLINE V Horner(V x, double highest, Rest... rest) {
-  V sum = Like(x, highest);
-  ((sum = Fma(sum, x, Like(x, rest))), ...);
-  return sum;
-}
-
 // A multiple of 2^-24 or 2^-53 in [0, 1).
 template <class U>
 NDF_INLINE auto UnitInterval(U word) {
@@ -117,7 +109,7 @@ struct Uniform {
   NDF_INLINE auto Sample(U word) const {
     const auto t = UnitInterval(word);
     const auto x = Fma(t, Like(t, width), Like(t, low)) * Like(t, factor);
-    return KeepWithin(x, Like(t, least), Like(t, greatest));
+    return SmallerOrSecond(Like(t, greatest), LargerOrSecond(Like(t, least), x));
   }
 
   template <class U>

@@ -15,6 +15,9 @@ template <class V>
 using LaneOf = V;
 
 template <class V>
+concept Real = std::is_arithmetic_v<V>;
+
+template <class V>
 inline constexpr bool kIs32Bit = sizeof(V) == 4;
 
 // `value` in every lane of a V.
@@ -27,12 +30,12 @@ NDF_INLINE V Like(V /*model*/, Number value) {
 
 template <int kBits, class U>
 NDF_INLINE U ShiftLeft(U x) {
-  return x << kBits;
+  return static_cast<U>(x << kBits);
 }
 
 template <int kBits, class U>
 NDF_INLINE U ShiftRight(U x) {
-  return x >> kBits;
+  return static_cast<U>(x >> kBits);
 }
 
 template <class V>
@@ -53,7 +56,7 @@ NDF_INLINE uint64_t MultiplyLowHalves(uint64_t x, uint32_t factor) {
 
 NDF_INLINE uint64_t XorWithKey(uint64_t a, uint64_t b, uint32_t key) { return a ^ b ^ key; }
 
-// ---- Arithmetic with the same bits on every device ----
+// ---- Arithmetic, with the same bits on every device ----
 
 template <class V>
 NDF_INLINE V Fma(V a, V b, V c) {
@@ -75,19 +78,91 @@ NDF_INLINE V SqrtOfModerate(V x) {
   return std::sqrt(x);
 }
 
-// Returns x itself, sign of zero included, unless it is outside the bounds. None may be NaN.
+// These give b on a tie, and if either is NaN.
 template <class V>
-NDF_INLINE V KeepWithin(V x, V least, V greatest) {
-  x = x < least ? least : x;
-  return x > greatest ? greatest : x;
+NDF_INLINE V LargerOrSecond(V a, V b) {
+  return a > b ? a : b;
 }
 
-// ---- Arithmetic that agrees to rounding ----
-
-// Fused wherever the hardware can.
 template <class V>
-NDF_INLINE V MulAdd(V a, V b, V c) {
-  return Fma(a, b, c);
+NDF_INLINE V SmallerOrSecond(V a, V b) {
+  return a < b ? a : b;
 }
+
+// The type in which V's arithmetic wraps. Small integers would otherwise become int, and overflow.
+template <class V>
+using Wrapping = std::conditional_t<std::is_floating_point_v<V>, V, decltype(WordOf<V>() + 0U)>;
+
+template <Real V>
+NDF_INLINE V Add(V a, V b) {
+  return static_cast<V>(static_cast<Wrapping<V>>(a) + static_cast<Wrapping<V>>(b));
+}
+
+template <Real V>
+NDF_INLINE V Sub(V a, V b) {
+  return static_cast<V>(static_cast<Wrapping<V>>(a) - static_cast<Wrapping<V>>(b));
+}
+
+template <Real V>
+NDF_INLINE V Mul(V a, V b) {
+  return static_cast<V>(static_cast<Wrapping<V>>(a) * static_cast<Wrapping<V>>(b));
+}
+
+// Integers truncate. Their divisor is not 0, and the quotient does not overflow.
+template <Real V>
+NDF_INLINE V Div(V a, V b) {
+  return static_cast<V>(a / b);
+}
+
+template <Real V>
+NDF_INLINE V Negate(V x) {
+  return static_cast<V>(-static_cast<Wrapping<V>>(x));
+}
+
+template <Real V>
+NDF_INLINE V Abs(V x) {
+  if constexpr (std::is_floating_point_v<V>) {
+    return std::fabs(x);
+  } else {
+    return x < 0 ? Negate(x) : x;
+  }
+}
+
+// The count is less than the width.
+template <class V>
+NDF_INLINE V Shl(V x, V count) {
+  return static_cast<V>(static_cast<Wrapping<V>>(x) << count);
+}
+
+template <class V>
+NDF_INLINE V Shr(V x, V count) {
+  return static_cast<V>(x >> count);
+}
+
+// clang-format off
+template <class V> NDF_INLINE V Sqrt(V x) { return std::sqrt(x); }
+template <class V> NDF_INLINE V Floor(V x) { return std::floor(x); }
+template <class V> NDF_INLINE V Ceil(V x) { return std::ceil(x); }
+template <class V> NDF_INLINE V Trunc(V x) { return std::trunc(x); }
+template <class V> NDF_INLINE V Round(V x) { return std::rint(x); }
+template <class V> NDF_INLINE V CopySign(V size, V sign) { return std::copysign(size, sign); }
+
+// ---- Masks, which comparisons give. And, Or, Xor and Not also take integers. ----
+
+template <class V> NDF_INLINE V IfThenElse(bool mask, V yes, V no) { return mask ? yes : no; }
+template <class V> NDF_INLINE V And(V a, V b) { return static_cast<V>(a & b); }
+template <class V> NDF_INLINE V Or(V a, V b) { return static_cast<V>(a | b); }
+template <class V> NDF_INLINE V Xor(V a, V b) { return static_cast<V>(a ^ b); }
+template <class V> NDF_INLINE V Not(V x) { return static_cast<V>(~x); }
+NDF_INLINE bool Not(bool mask) { return !mask; }
+
+template <class V> NDF_INLINE bool IsNaN(V x) { return x != x; }
+template <class V> NDF_INLINE bool IsEitherNaN(V a, V b) { return IsNaN(a) || IsNaN(b); }
+template <class V> NDF_INLINE bool IsInf(V x) { return std::isinf(x); }
+template <class V> NDF_INLINE bool IsFinite(V x) { return std::isfinite(x); }
+
+// Whether a mask over V is true in every lane.
+template <class V> NDF_INLINE bool InAllLanes(V /*model*/, bool mask) { return mask; }
+// clang-format on
 
 }  // namespace ndforge::scalar

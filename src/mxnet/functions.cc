@@ -1,5 +1,6 @@
 #include "mxnet/functions.h"
 
+#include "mxnet/arithmetic.h"
 #include "ops/creation.h"
 #include "ops/random.h"
 
@@ -55,7 +56,7 @@ void RegisterFillers(OpRegistry& ops) {
       .Result(NDF_RESULT_FILLED);
 }
 
-const OpRegistry* const kFunctions = new OpRegistry({RegisterFillers});
+const OpRegistry* const kFunctions = new OpRegistry({RegisterFillers, RegisterArithmetic});
 
 }  // namespace
 

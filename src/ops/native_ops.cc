@@ -6,13 +6,19 @@ namespace {
 // Built at load, so that fork() cannot catch it half made. Never destroyed, so that other threads
 // can go on using it while the process exits.
 const OpRegistry* const kOps = new OpRegistry({
+    RegisterArithmeticOps,
     RegisterCreationOps,
+    RegisterExtremeOps,
+    RegisterFunctionOps,
     RegisterInitializerOps,
     RegisterJoinOps,
     RegisterLikeOps,
     RegisterOptimizerOps,
     RegisterRandomOps,
     RegisterShapeOps,
+    RegisterLogicOps,
+    RegisterSoftmaxOps,
+    RegisterStatisticsOps,
 });
 
 }  // namespace

@@ -7,12 +7,18 @@ namespace ndforge {
 const OpRegistry& NativeOps();
 
 // One function per file of declarations.
+void RegisterArithmeticOps(OpRegistry& ops);
 void RegisterCreationOps(OpRegistry& ops);
+void RegisterExtremeOps(OpRegistry& ops);
+void RegisterFunctionOps(OpRegistry& ops);
 void RegisterInitializerOps(OpRegistry& ops);
 void RegisterJoinOps(OpRegistry& ops);
 void RegisterLikeOps(OpRegistry& ops);
 void RegisterOptimizerOps(OpRegistry& ops);
 void RegisterRandomOps(OpRegistry& ops);
 void RegisterShapeOps(OpRegistry& ops);
+void RegisterLogicOps(OpRegistry& ops);
+void RegisterSoftmaxOps(OpRegistry& ops);
+void RegisterStatisticsOps(OpRegistry& ops);
 
 }  // namespace ndforge

@@ -41,7 +41,7 @@ struct Sgd : Call {
     RequireLikeWeight(*grad, "grad", *weight);
     if (momentum == 0) {
       if (nesterov) Refuse("nesterov needs a momentum above 0");
-      return Map(scalar::SgdStep{lr, weight_decay}, weight->dtype(), {weight}, {weight, grad});
+      return Map(scalar::SgdStep{lr, weight_decay}, weight->dtype(), {weight}, {*weight, *grad});
     }
     if (state == nullptr)
       Refuse("momentum {} needs a state; create one for each weight first", momentum);
@@ -50,7 +50,7 @@ struct Sgd : Call {
     if (state->MayOverlap(*weight)) Refuse("state must not share memory with weight");
     if (state->MayOverlap(*grad)) Refuse("state must not share memory with grad");
     Map(scalar::SgdMomentumStep{lr, weight_decay, momentum, nesterov}, weight->dtype(),
-        {weight, state}, {weight, grad, state});
+        {weight, state}, {*weight, *grad, *state});
   }
 };
 

@@ -25,6 +25,8 @@ inline Array Contiguous(const Array& x) { return Contiguous(x, x.dtype(), x.devi
 // A view if the strides allow, or else a copy. The shape has as many elements as x.
 Array Reshaped(const Array& x, const Dims& shape);
 
+inline Array Flattened(const Array& x) { return Reshaped(x, {x.size()}); }
+
 // Views the caller's row-major host memory.
 Array BorrowHost(const void* data, const Dims& shape, DType dtype);
 

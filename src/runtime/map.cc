@@ -9,24 +9,29 @@
 
 namespace ndforge {
 
-void MapErased(const Formula& formula, DType dtype, ArrayList outputs, ArrayList inputs) {
+void Map(const Formula& formula, Signature dtypes, ArrayList outputs, Operands inputs) {
   const Array& first = **outputs.begin();
-  if (first.size() == 0) return;
   MapTask task;
   task.formula = formula;
-  task.input_dtype = dtype;
-  task.output_dtype = dtype;
+  task.input_dtype = dtypes.input;
+  task.output_dtype = dtypes.output;
   task.num_outputs = static_cast<int>(outputs.size());
 
   LoopBuilder builder(task.loop, first.shape(), first.size());
   for (const Array* output : outputs) builder.Add(*output);
+  std::array<Element, kMaxOperands> immediates;
   std::forward_list<Array> snapshots;
-  for (const Array* input : inputs) {
+  for (const auto& [input, number] : inputs) {
+    if (input == nullptr) {
+      builder.Add(immediates[task.loop.num_operands] = number.As(dtypes.input));
+      continue;
+    }
     const bool is_overwritten_early = std::ranges::any_of(outputs, [&](const Array* output) {
       return output->MayOverlap(*input) && !output->IsSameView(*input);
     });
     builder.Add(is_overwritten_early ? snapshots.emplace_front(CopyOf(*input)) : *input);
   }
+  if (first.size() == 0) return;
   builder.Finish();
   Check(BackendFor(first.device()).map(QueueFor(first.device()), task), first.device());
 }

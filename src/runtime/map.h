@@ -6,19 +6,36 @@
 #include "backend/backend.h"
 #include "core/array.h"
 #include "kernels/formulas.h"
+#include "runtime/arg_values.h"
 
 namespace ndforge {
 
 using ArrayList = std::initializer_list<const Array*>;
+using Operands = std::initializer_list<ArrayOrScalar>;
 
-void MapErased(const Formula& formula, DType dtype, ArrayList outputs, ArrayList inputs);
-
-// Converts the inputs to `dtype`, applies the formula, and converts the results to the outputs'
-// dtypes. The caller has checked that all are on one device, that the outputs are writable and of
-// one shape, and that the inputs broadcast to it. Inputs may overlap outputs.
 template <class F>
-void Map(const F& formula, DType dtype, ArrayList outputs, ArrayList inputs) {
-  MapErased(Formula::Of<scalar::ElementwiseFormulas>(formula), dtype, outputs, inputs);
+Formula Elementwise(const F& formula) {
+  return Formula::Of<scalar::ElementwiseFormulas>(formula);
+}
+
+// What a formula reads and what it gives.
+struct Signature {
+  Signature(DType both) : input(both), output(both) {}
+  Signature(DType input_dtype, DType output_dtype) : input(input_dtype), output(output_dtype) {}
+
+  DType input;
+  DType output;
+};
+
+// Converts the inputs to the formula's dtype, applies it, and converts the results to the outputs'
+// dtypes. The caller has checked that all are on one device, that the outputs are writable and of
+// one shape, and that the inputs broadcast to it. Inputs may overlap outputs. It fails, before it
+// writes, if a number does not fit.
+void Map(const Formula& formula, Signature dtypes, ArrayList outputs, Operands inputs);
+
+template <class F>
+void Map(const F& formula, Signature dtypes, ArrayList outputs, Operands inputs) {
+  Map(Elementwise(formula), dtypes, outputs, inputs);
 }
 
 }  // namespace ndforge

@@ -39,6 +39,7 @@ int Op::IndexOfArg(std::string_view name) const {
 }
 
 void Op::Read(Values values, Call& call) const {
+  call.op = this;
   if (values.size() > args_.size()) {
     Refuse("takes at most {} arguments, but was given {}", args_.size(), values.size());
   }

@@ -14,11 +14,15 @@ namespace ndforge {
 
 inline constexpr int kMaxArgs = 24;
 
+class Op;
+
 // An op is written as a struct that derives from this. Its members are the arguments, and their
 // initial values the defaults. Run() must make every check before it writes anything.
 struct Call {
   virtual ~Call() = default;
   virtual void Run(Output& out) const = 0;
+
+  const Op* op = nullptr;
 };
 
 using Values = std::span<const NDFValue>;
@@ -36,6 +40,12 @@ class Op : public NDFOp {
 
   // How many of the first non-array arguments MXFuncInvoke() passes as floats.
   int num_scalars() const { return num_scalars_; }
+
+  // What the declaration gave to OpBuilder::Context().
+  template <class Function>
+  Function context() const {
+    return reinterpret_cast<Function>(context_);
+  }
 
   // Fails with the names that there are.
   int IndexOfArg(std::string_view name) const;
@@ -61,6 +71,7 @@ class Op : public NDFOp {
   std::vector<std::unique_ptr<Arg>> args_;
   std::vector<const NDFArgInfo*> arg_infos_;  // The same, as the ABI lists them.
   int num_scalars_ = 0;
+  void (*context_)() = nullptr;
   void (*run_)(const Op& op, Values values, Output& out) = nullptr;
   std::unique_ptr<Call> (*create_)() = nullptr;
 };

@@ -69,6 +69,13 @@ class OpBuilder {
     return *this;
   }
 
+  // Keeps a function pointer with the op, so that one struct can serve many ops.
+  template <class Function>
+  OpBuilder& Context(Function function) {
+    op_.context_ = reinterpret_cast<void (*)()>(function);
+    return *this;
+  }
+
   // Makes the non-array arguments so far the float scalars of MXFuncInvoke().
   OpBuilder& AsScalars() {
     for (const auto& arg : op_.args_) op_.num_scalars_ += arg->info.type != NDF_ARG_ARRAY ? 1 : 0;

@@ -1,0 +1,68 @@
+// Makes the kernels of a family of formulas. Each family is compiled in a file of its own.
+
+#if defined(NDFORGE_CPU_MAP_KERNEL_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef NDFORGE_CPU_MAP_KERNEL_INL_H_
+#undef NDFORGE_CPU_MAP_KERNEL_INL_H_
+#else
+#define NDFORGE_CPU_MAP_KERNEL_INL_H_
+#endif
+
+#include <utility>
+
+#include "cpu/dispatch.h"
+#include "cpu/map_kernel.h"
+#include "cpu/simd_math-inl.h"
+#include "kernels/elementwise.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ndforge::cpu::HWY_NAMESPACE {
+
+template <class T>
+using PartOf = RealOf<ComputeTypeOf<T>>;
+
+template <class T, class Result>
+NDF_INLINE void StoreResult(Result result, std::byte* to, int64_t index) {
+  if constexpr (std::is_same_v<Result, hn::Mask<Tag<PartOf<T>>>>) {
+    StoreMask<PartOf<T>>(result, reinterpret_cast<Bool*>(to) + index);
+  } else {
+    using Stored = std::conditional_t<kIsComplex<Result>, T, RealOf<T>>;
+    StoreLanes(result, reinterpret_cast<Stored*>(to) + index);
+  }
+}
+
+template <class F, class T, size_t... kInput>
+void MapVectors(const Formula& erased, const Pointers& operands, int64_t count) {
+  // Copies, which the compiler can see that no store changes.
+  const F formula = erased.As<F>();
+  const Pointers at = operands;
+  using Outputs = decltype(AsOutputs(formula((kInput, LoadLanes<T>(nullptr))...)));
+  constexpr size_t kOutputs = std::tuple_size_v<Outputs>;
+  for (int64_t i = 0; i < count; i += kLanes<PartOf<T>>) {
+    const Outputs results =
+        AsOutputs(formula(LoadLanes(reinterpret_cast<const T*>(at[kOutputs + kInput]) + i)...));
+    for (size_t k = 0; k < kOutputs; ++k) StoreResult<T>(results[k], at[k], i);
+  }
+}
+
+template <class F, class T, size_t... kInput>
+constexpr MapKernel KernelFor(std::index_sequence<kInput...> /*inputs*/) {
+  if constexpr (F::kTypes.Has(kDTypeOf<T>)) {
+    return {.run = MapVectors<F, KernelTypeOf<F, T>, kInput...>, .lanes = kLanes<PartOf<T>>};
+  } else {
+    return {};
+  }
+}
+
+template <class Family>
+MapFamily KernelsOf() {
+  static constexpr auto kKernels = Family::Table([]<class F>() {
+    return ElementTypes::Table(
+        []<class T>() { return KernelFor<F, T>(std::make_index_sequence<F::kInputs>()); });
+  });
+  return kKernels;
+}
+
+}  // namespace ndforge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

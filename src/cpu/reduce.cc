@@ -1,0 +1,167 @@
+// The driver of reductions. Vectors run along a line if it is long and dense, and else across
+// lines. How a line is cut up depends on its shape alone, so the rounding is the same on any number
+// of threads.
+
+#include <cstring>
+
+#include "base/arithmetic.h"
+#include "cpu/kernels.h"
+#include "cpu/reduce_kernel.h"
+
+namespace ndforge::cpu {
+namespace {
+
+bool RunsAlong(int64_t lines, int64_t length, bool is_dense) {
+  return lines == 1 || (is_dense && length >= 16);
+}
+
+int64_t PartLength(bool runs_along) { return runs_along ? 16384 : 256; }
+
+// Reduces one part of some lines at a time, on one thread.
+class LineReducer {
+ public:
+  LineReducer(const ReduceTask& task, const ReduceKernel& kernel, bool runs_along)
+      : task_(task),
+        kernel_(kernel),
+        runs_along_(runs_along),
+        total_dtype_(task.loop.operands[ReduceTask::kOutput].dtype) {}
+
+  // Each plane is one row of `lines` elements.
+  void Run(const Plane& starts, const Plane& centers, Plane out, int64_t lines, int64_t part) {
+    const int64_t first = part * PartLength(runs_along_);
+    const int64_t length = std::min(PartLength(runs_along_), task_.length - first);
+    const Plane totals = Plane::Packed(totals_.bytes.data(), total_dtype_, lines);
+    CopyTile(Plane::Packed(centers_.bytes.data(), total_dtype_, lines), centers, 1, lines);
+    kernel_.reset(totals.data, lines);
+
+    const Plane elements{starts.data + first * task_.stride, starts.dtype, task_.stride,
+                         starts.col_stride};
+    if (runs_along_) {
+      for (int64_t line = 0; line < lines; ++line) RunAlong(elements, length, line);
+    } else {
+      RunAcross(elements, length, lines);
+    }
+    out.data += part * task_.part_stride;
+    CopyTile(out, totals, 1, lines);
+    if (task_.output_positions != nullptr) StorePositions(elements, out, lines, first);
+  }
+
+ private:
+  // The kernels' form of a block: the block itself if it has that, and else a copy.
+  Plane Staged(const Plane& block, int64_t rows, int64_t cols) {
+    if (block.dtype == task_.dtype && block.HasContiguousRows()) return block;
+    const Plane copy = Plane::Packed(staging_.bytes.data(), task_.dtype, cols);
+    CopyTile(copy, block, rows, cols);
+    return copy;
+  }
+
+  int64_t Capacity(const Plane& block) const {
+    return kTileBytes / std::max(ItemSize(block.dtype), ItemSize(task_.dtype));
+  }
+
+  void RunAlong(const Plane& elements, int64_t length, int64_t line) {
+    const bool locates = task_.output_positions != nullptr;
+    const bool is_direct = elements.dtype == task_.dtype && task_.stride == ItemSize(task_.dtype);
+    // To locate an extreme, only the run that holds it is read again.
+    const int64_t run = is_direct && !locates ? length : Capacity(elements);
+    const auto run_at = [&](int64_t start) {
+      const Plane block{elements.Row(start) + line * elements.col_stride, elements.dtype, 0,
+                        task_.stride};
+      return Staged(block, 1, std::min(run, length - start)).data;
+    };
+    const int64_t offset = line * ItemSize(total_dtype_);
+    std::byte* total = totals_.bytes.data() + offset;
+    int64_t best = 0;
+    for (int64_t start = 0; start < length; start += run) {
+      const int64_t count = std::min(run, length - start);
+      if (kernel_.along(run_at(start), count, centers_.bytes.data() + offset, total)) best = start;
+    }
+    if (!locates) return;
+    const int64_t found = kernel_.locate_along(run_at(best), std::min(run, length - best), total);
+    positions_[line] = static_cast<int32_t>(best + found);
+  }
+
+  void RunAcross(const Plane& elements, int64_t length, int64_t lines) {
+    const bool is_direct = elements.dtype == task_.dtype && elements.HasContiguousRows();
+    const int64_t run = is_direct ? std::max<int64_t>(length, 1) : Capacity(elements) / lines;
+    const auto block_at = [&](int64_t start) {
+      Plane block = elements;
+      block.data = elements.Row(start);
+      return Staged(block, std::min(run, length - start), lines);
+    };
+    for (int64_t start = 0; start < length; start += run) {
+      const Plane block = block_at(start);
+      kernel_.across(block.data, block.row_stride, std::min(run, length - start), lines,
+                     centers_.bytes.data(), totals_.bytes.data());
+    }
+    if (task_.output_positions == nullptr) return;
+    std::fill_n(positions_.begin(), lines, 0);
+    for (int64_t start = (length - 1) / run * run; start >= 0; start -= run) {
+      const Plane block = block_at(start);
+      kernel_.locate_across(block.data, block.row_stride, std::min(run, length - start), lines,
+                            totals_.bytes.data(), static_cast<int32_t>(start), positions_.data());
+    }
+  }
+
+  void StorePositions(const Plane& elements, const Plane& out, int64_t lines, int64_t first) {
+    const auto& operands = task_.loop.operands;
+    const int64_t size = ItemSize(total_dtype_);
+    int64_t* to = task_.output_positions + (out.data - operands[ReduceTask::kOutput].data) / size;
+    const int64_t step = out.col_stride / size;
+    for (int64_t line = 0; line < lines; ++line) {
+      int64_t position = first + positions_[line];
+      if (task_.input_positions != nullptr) {
+        const std::byte* winner = elements.Row(positions_[line]) + line * elements.col_stride;
+        position = task_.input_positions[(winner - operands[ReduceTask::kInput].data) / size];
+      }
+      to[line * step] = position;
+    }
+  }
+
+  const ReduceTask& task_;
+  const ReduceKernel& kernel_;
+  bool runs_along_;
+  DType total_dtype_;
+  TileBuffer staging_;
+  TileBuffer centers_;
+  TileBuffer totals_;
+  std::array<int32_t, kTileBytes / 4> positions_;
+};
+
+}  // namespace
+
+int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept {
+  return std::max<int64_t>(DivideUp(length, PartLength(RunsAlong(lines, length, is_dense))), 1);
+}
+
+void Reduce(const ReduceTask& task) noexcept {
+  constexpr int64_t kGrain = 16384;
+  const ReduceKernel kernel = FindReduceKernel(task);
+  const bool runs_along = RunsAlong(task.loop.size, task.length, task.is_dense);
+  const int64_t part_length = std::clamp<int64_t>(task.length, 1, PartLength(runs_along));
+  // Short lines that must be turned on their side fit in the staging buffer whole.
+  const int64_t turned = task.is_dense ? kTileBytes / 4 / part_length / 16 * 16 : kTileBytes;
+  const Tiling tiling(task.loop, std::max<int64_t>(ItemSize(task.dtype), 4),
+                      runs_along ? kGrain / part_length : turned);
+  const int64_t grain = std::max<int64_t>(kGrain / (tiling.tile_size() * part_length), 1);
+  ParallelFor(tiling.count() * task.parts, grain, [&](int64_t begin, int64_t end) {
+    LineReducer reducer(task, kernel, runs_along);
+    for (int64_t i = begin; i < end; ++i) {
+      // In the order of the input's memory.
+      const Tile tile = tiling[runs_along ? i / task.parts : i % tiling.count()];
+      const int64_t part = runs_along ? i % task.parts : i / tiling.count();
+      for (int64_t row = 0; row < tile.rows; ++row) {
+        const auto row_of = [&](int operand) {
+          Plane plane = tiling.PlaneOf(tile, operand);
+          plane.data = plane.Row(row);
+          plane.row_stride = 0;
+          return plane;
+        };
+        reducer.Run(row_of(ReduceTask::kInput), row_of(ReduceTask::kCenter),
+                    row_of(ReduceTask::kOutput), tile.cols, part);
+      }
+    }
+  });
+}
+
+}  // namespace ndforge::cpu

@@ -1,0 +1,173 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/reduce_kernel.cc"
+#include <hwy/foreach_target.h>
+
+#include <algorithm>
+
+#include "cpu/dispatch.h"
+#include "cpu/reduce_kernel.h"
+#include "cpu/simd_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ndforge::cpu::HWY_NAMESPACE {
+namespace {
+
+#include "kernels/reduction-inl.h"
+
+template <class R, class T>
+struct Reducer {
+  using A = R::template Total<T>;
+  using V = Vec<A>;
+  using Narrow = hn::Rebind<T, Tag<A>>;
+  static constexpr int64_t kStep = kLanes<A>;
+  static constexpr bool kCanLocate = requires { R::kCanLocate; };
+
+  template <class Loaded>
+  NDF_INLINE static V ToTotal(Loaded x) {
+    if constexpr (std::is_same_v<A, T>) {
+      return x;
+    } else {
+      return hn::PromoteTo(Tag<A>(), x);
+    }
+  }
+
+  NDF_INLINE static V Identity() { return hn::Set(Tag<A>(), R::template kIdentity<A>); }
+
+  NDF_INLINE static V TermAt(const std::byte* x, V center) {
+    return R::Term(ToTotal(hn::LoadU(Narrow(), reinterpret_cast<const T*>(x))), center);
+  }
+
+  NDF_INLINE static V PartialTermAt(const std::byte* x, int64_t count, V center) {
+    const V loaded = ToTotal(hn::LoadN(Narrow(), reinterpret_cast<const T*>(x), count));
+    const auto is_inside = hn::FirstN(Tag<A>(), count);
+    return hn::IfThenElse(is_inside, R::Term(hn::IfThenElse(is_inside, loaded, center), center),
+                          Identity());
+  }
+
+  // A tree keeps the chain of dependent steps short, and the rounding error with it.
+  template <int kCount>
+  NDF_INLINE static V TreeOfTerms(const std::byte* x, int64_t stride, V center) {
+    if constexpr (kCount == 1) {
+      return TermAt(x, center);
+    } else {
+      return R::Combine(TreeOfTerms<kCount / 2>(x, stride, center),
+                        TreeOfTerms<kCount / 2>(x + kCount / 2 * stride, stride, center));
+    }
+  }
+
+  template <class Lanes>
+  NDF_INLINE static A Fold(Lanes x) {
+    constexpr hn::DFromV<Lanes> kTag;
+    if constexpr (hn::MaxLanes(kTag) == 1) {
+      return hn::GetLane(x);
+    } else {
+      constexpr hn::Half<decltype(kTag)> kHalf;
+      return Fold(R::Combine(hn::LowerHalf(kHalf, x), hn::UpperHalf(kHalf, x)));
+    }
+  }
+
+  static void Reset(std::byte* totals, int64_t count) {
+    for (int64_t i = 0; i < count; i += kStep)
+      hn::StoreU(Identity(), Tag<A>(), reinterpret_cast<A*>(totals) + i);
+  }
+
+  static bool Along(const std::byte* x, int64_t count, const std::byte* center_at,
+                    std::byte* total_at) {
+    constexpr int kTree = 8;
+    constexpr int64_t kBytes = kStep * sizeof(T);
+    const V center = hn::Set(Tag<A>(), *reinterpret_cast<const A*>(center_at));
+    V sum = Identity();
+    for (; count >= kTree * kStep; count -= kTree * kStep, x += kTree * kBytes) {
+      sum = R::Combine(sum, TreeOfTerms<kTree>(x, kBytes, center));
+    }
+    for (; count > 0; count -= kStep, x += kBytes) {
+      sum = R::Combine(sum, PartialTermAt(x, std::min(count, kStep), center));
+    }
+    A& total = *reinterpret_cast<A*>(total_at);
+    const A before = total;
+    constexpr hn::CappedTag<A, 1> kOne;
+    total = hn::GetLane(R::Combine(hn::Set(kOne, before), hn::Set(kOne, Fold(sum))));
+    if constexpr (kCanLocate) return R::Beats(total, before);
+    return false;
+  }
+
+  static void Across(const std::byte* x, int64_t row_stride, int64_t rows, int64_t cols,
+                     const std::byte* centers_at, std::byte* totals_at) {
+    constexpr int kTree = 4;
+    const auto* centers = reinterpret_cast<const A*>(centers_at);
+    auto* totals = reinterpret_cast<A*>(totals_at);
+    const int64_t whole = cols / kStep * kStep;
+    const auto add_rows = [&]<int kRows>(int64_t row) NDF_INLINE_LAMBDA {
+      for (int64_t col = 0; col < whole; col += kStep) {
+        const V terms = TreeOfTerms<kRows>(x + row * row_stride + col * sizeof(T), row_stride,
+                                           hn::LoadU(Tag<A>(), centers + col));
+        hn::StoreU(R::Combine(hn::LoadU(Tag<A>(), totals + col), terms), Tag<A>(), totals + col);
+      }
+    };
+    int64_t row = 0;
+    for (; row + kTree <= rows; row += kTree) add_rows.template operator()<kTree>(row);
+    for (; row < rows; ++row) add_rows.template operator()<1>(row);
+    if (whole == cols) return;
+
+    const V center = hn::LoadN(Tag<A>(), centers + whole, cols - whole);
+    V sum = hn::LoadU(Tag<A>(), totals + whole);
+    for (row = 0; row < rows; ++row) {
+      sum = R::Combine(
+          sum, PartialTermAt(x + row * row_stride + whole * sizeof(T), cols - whole, center));
+    }
+    hn::StoreU(sum, Tag<A>(), totals + whole);
+  }
+};
+
+template <class T>
+int64_t LocateAlong(const std::byte* x_at, int64_t count, const std::byte* best_at) {
+  const auto* x = reinterpret_cast<const T*>(x_at);
+  const auto best = hn::Set(Tag<T>(), *reinterpret_cast<const T*>(best_at));
+  for (int64_t i = 0;; i += kLanes<T>) {
+    const auto lanes = hn::LoadN(Tag<T>(), x + i, count - i);
+    const intptr_t found = hn::FindFirstTrue(Tag<T>(), hn::Or(lanes == best, lanes != lanes));
+    // The bound holds even if another thread has changed the array since its extreme was found.
+    if (found >= 0 || i + kLanes<T> >= count) return std::clamp<int64_t>(i + found, 0, count - 1);
+  }
+}
+
+template <class T>
+void LocateAcross(const std::byte* x_at, int64_t row_stride, int64_t rows, int64_t cols,
+                  const std::byte* best_at, int32_t first_row, int32_t* __restrict positions) {
+  const auto* best = reinterpret_cast<const T*>(best_at);
+  for (auto row = static_cast<int32_t>(rows); row-- > 0;) {
+    const auto* x = reinterpret_cast<const T*>(x_at + row * row_stride);
+    for (int64_t col = 0; col < cols; ++col) {
+      const bool holds = static_cast<int>(x[col] == best[col]) | static_cast<int>(x[col] != x[col]);
+      positions[col] = holds ? first_row + row : positions[col];
+    }
+  }
+}
+
+constexpr auto kKernels = Reductions::Table([]<class R>() {
+  return ElementTypes::Table([]<class T>() -> ReduceKernel {
+    if constexpr (R::kTypes.Has(kDTypeOf<T>)) {
+      using Kernel = Reducer<R, T>;
+      return {Kernel::Reset, Kernel::Along, Kernel::Across, LocateAlong<T>, LocateAcross<T>};
+    }
+    return {};
+  });
+});
+
+ReduceKernel FindKernel(const ReduceTask& task) {
+  return kKernels[task.reduction][static_cast<int>(task.dtype)];
+}
+
+}  // namespace
+}  // namespace ndforge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ndforge::cpu {
+
+ReduceKernel FindReduceKernel(const ReduceTask& task) noexcept {
+  return NDF_DISPATCH(FindKernel)(task);
+}
+
+}  // namespace ndforge::cpu
+#endif

@@ -1,0 +1,248 @@
+// The primitives of kernels/scalar_math.h for vectors. Outside their ranges Highway's functions
+// give finite nonsense, so formulas call only these, which leave such lanes to libm.
+
+#if defined(NDFORGE_CPU_SIMD_MATH_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef NDFORGE_CPU_SIMD_MATH_INL_H_
+#undef NDFORGE_CPU_SIMD_MATH_INL_H_
+#else
+#define NDFORGE_CPU_SIMD_MATH_INL_H_
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <numbers>
+#include <utility>
+
+#include "cpu/simd_lanes-inl.h"
+#include "kernels/scalar_math.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ndforge::cpu::HWY_NAMESPACE::math {
+
+namespace libm = scalar::math;
+
+template <class V>
+using D = hn::DFromV<V>;
+
+template <auto kFunction, class V, class Mask, class... Inputs>
+HWY_NOINLINE V PatchLanes(V result, Mask is_right, Inputs... inputs) {
+  using Lanes = std::array<LaneOf<V>, kLanes<LaneOf<V>>>;
+  auto lanes = BitCast<Lanes>(result);
+  const uint64_t right = hn::BitsFromMask(D<V>(), is_right);
+  for (size_t i = 0; i < lanes.size(); ++i) {
+    if (((right >> i) & 1) == 0) lanes[i] = kFunction(BitCast<Lanes>(inputs)[i]...);
+  }
+  return hn::LoadU(D<V>(), lanes.data());
+}
+
+// `fast` where `is_right`, and the scalar function elsewhere. Without fused multiply-adds the
+// vector forms miss their error bounds, so there every lane is scalar.
+template <auto kFunction, class V, class Mask, class... Inputs>
+NDF_INLINE V OrScalar([[maybe_unused]] V fast, [[maybe_unused]] Mask is_right, Inputs... inputs) {
+#if HWY_NATIVE_FMA
+  if (InAllLanes(fast, is_right)) [[likely]]
+    return fast;
+  return PatchLanes<kFunction>(fast, is_right, inputs...);
+#else
+  return PatchLanes<kFunction>(hn::Zero(D<V>()), hn::MaskFalse(D<V>()), inputs...);
+#endif
+}
+
+// False for NaN.
+template <class V>
+NDF_INLINE auto IsWithin(V x, double limit) {
+  return hn::Abs(x) <= Like(x, limit);
+}
+
+// A little under where exp overflows.
+template <class V>
+inline constexpr double kExpLimit = kIs32Bit<V> ? 88 : 706;
+
+template <class V>
+NDF_INLINE V Exp(V x) {
+  return OrScalar<libm::Exp<LaneOf<V>>>(hn::Exp(D<V>(), x), x <= Like(x, kExpLimit<V>), x);
+}
+
+template <class V>
+NDF_INLINE V Expm1(V x) {
+  const V fast = hn::CopySign(hn::Expm1(D<V>(), x), x);
+  return OrScalar<libm::Expm1<LaneOf<V>>>(fast, x <= Like(x, kExpLimit<V>), x);
+}
+
+// Zeros and negative numbers are too common to leave to libm.
+template <auto kFunction, class V>
+NDF_INLINE V Logarithm(V fast, V x, double pole) {
+  const V at_pole = hn::IfThenElse(x == Like(x, pole), hn::Neg(Infinity(x)), hn::NaN(D<V>()));
+  return OrScalar<kFunction>(hn::IfThenElse(x > Like(x, pole), fast, at_pole), x != Infinity(x), x);
+}
+
+template <class V>
+NDF_INLINE V Log(V x) {
+  return Logarithm<libm::Log<LaneOf<V>>>(hn::Log(D<V>(), x), x, 0);
+}
+
+template <class V>
+NDF_INLINE V Log1p(V x) {
+  return Logarithm<libm::Log1p<LaneOf<V>>>(hn::Log1p(D<V>(), x), x, -1);
+}
+
+template <class V>
+NDF_INLINE V Log2(V x) {
+  // Near a power of two, Highway's product of a logarithm and a constant is inexact at the power
+  // itself.
+  const V fast = hn::Log2(D<V>(), x);
+  const auto is_power = hn::ShiftLeft<kIs32Bit<V> ? 9 : 12>(Bits(x)) == Like(Bits(x), 0);
+  return Logarithm<libm::Log2<LaneOf<V>>>(
+      hn::IfThenElse(hn::RebindMask(D<V>(), is_power), hn::Round(fast), fast), x, 0);
+}
+
+// Within this, subtracting multiples of pi keeps enough digits even next to a root.
+template <class V>
+inline constexpr double kAngleLimit = 39000;
+
+template <class V>
+NDF_INLINE V Sin(V x) {
+  return OrScalar<libm::Sin<LaneOf<V>>>(hn::Sin(D<V>(), x), IsWithin(x, kAngleLimit<V>), x);
+}
+
+template <class V>
+NDF_INLINE V Cos(V x) {
+  return OrScalar<libm::Cos<LaneOf<V>>>(hn::Cos(D<V>(), x), IsWithin(x, kAngleLimit<V>), x);
+}
+
+template <class V>
+NDF_INLINE V Tan(V x) {
+  const V fast = hn::Sin(D<V>(), x) / hn::Cos(D<V>(), x);
+  return OrScalar<libm::Tan<LaneOf<V>>>(fast, IsWithin(x, kAngleLimit<V>), x);
+}
+
+template <class V>
+NDF_INLINE V Asin(V x) {
+  return OrScalar<libm::Asin<LaneOf<V>>>(hn::Asin(D<V>(), x), hn::SetMask(D<V>(), true), x);
+}
+
+template <class V>
+NDF_INLINE V Acos(V x) {
+  return OrScalar<libm::Acos<LaneOf<V>>>(hn::Acos(D<V>(), x), hn::SetMask(D<V>(), true), x);
+}
+
+template <class V>
+NDF_INLINE V Atan(V x) {
+  return OrScalar<libm::Atan<LaneOf<V>>>(hn::Atan(D<V>(), x), hn::SetMask(D<V>(), true), x);
+}
+
+template <class V>
+NDF_INLINE V Atan2(V y, V x) {
+  // At the origin the sign of x's zero picks the side, which Highway misses.
+  const auto is_origin = hn::And(x == Like(x, 0), y == Like(x, 0));
+  const V fast = hn::Atan2(D<V>(), y, hn::IfThenElse(is_origin, hn::CopySign(Like(x, 1), x), x));
+  return OrScalar<libm::Atan2<LaneOf<V>>>(fast, hn::SetMask(D<V>(), true), y, x);
+}
+
+template <class V>
+NDF_INLINE V Sinh(V x) {
+  return OrScalar<libm::Sinh<LaneOf<V>>>(hn::Sinh(D<V>(), x), IsWithin(x, kExpLimit<V>), x);
+}
+
+template <class V>
+NDF_INLINE V Cosh(V x) {
+  const V rising = hn::Exp(D<V>(), hn::Abs(x));
+  const V fast = Fma(rising, Like(x, 0.5), Like(x, 0.5) / rising);
+  return OrScalar<libm::Cosh<LaneOf<V>>>(fast, IsWithin(x, kExpLimit<V>), x);
+}
+
+template <class V>
+NDF_INLINE V Tanh(V x) {
+  return OrScalar<libm::Tanh<LaneOf<V>>>(hn::Tanh(D<V>(), x), x == x, x);
+}
+
+template <class V>
+NDF_INLINE V Hypot(V a, V b) {
+  // Where the squares neither overflow nor lose digits, the plain formula is good to one ULP.
+  const V sum = Fma(a, a, b * b);
+  const auto is_zero = hn::And(a == Like(a, 0), b == Like(a, 0));
+  const auto is_moderate =
+      hn::And(sum > Like(a, kIs32Bit<V> ? 0x1p-100 : 0x1p-960), sum < Infinity(a));
+  return OrScalar<libm::Hypot<LaneOf<V>>>(hn::Sqrt(sum), hn::Or(is_zero, is_moderate), a, b);
+}
+
+template <class V>
+NDF_INLINE V Fmod(V a, V b) {
+  // While the quotient is exact as an integer, so is the remainder. Rounding can make it one too
+  // many.
+  const V divisor = hn::Abs(b);
+  const V quotient = hn::Trunc(hn::Abs(a) / divisor);
+  const V rest = Fma(hn::Neg(quotient), divisor, hn::Abs(a));
+  const V fast = hn::CopySign(hn::IfThenElse(rest < Like(a, 0), rest + divisor, rest), a);
+  const auto is_exact =
+      hn::And(quotient < Like(a, kIs32Bit<V> ? 0x1p23 : 0x1p52), divisor < Infinity(a));
+  return OrScalar<libm::Fmod<LaneOf<V>>>(fast, is_exact, a, b);
+}
+
+// ln x as a sum of two numbers, with about 8 more bits than one holds. x is positive and normal.
+template <class V>
+NDF_INLINE std::array<V, 2> PreciseLog(V x) {
+  constexpr bool kSingle = kIs32Bit<V>;
+  const auto bits = Bits(x);
+  const auto exponent_bits =
+      (bits - Bits(Like(x, std::numbers::sqrt2 / 2))) & Bits(hn::Neg(Infinity(x)));
+  const V exponent = SignedToFloat(exponent_bits) * Like(x, kSingle ? 0x1p-23 : 0x1p-52);
+  const V m = FromBits(bits - exponent_bits);
+
+  // ln m = 2 s + 2/3 s^3 + s^5 p(s^2), where s = (m - 1) / (m + 1). Each *_low is a rounding error.
+  const V one = Like(x, 1);
+  const V sum = m + one;
+  const V inverse = one / sum;
+  const V s = (m - one) * inverse;
+  const V s_low = Fma(hn::Neg(s), m - (sum - one), Fma(hn::Neg(s), sum, m - one)) * inverse;
+  const V square = s * s;
+  const V cube = square * s;
+  const V cube_low = Fma(Fma(s, s, hn::Neg(square)), s, Fma(square, s, hn::Neg(cube)));
+  const V two_thirds = Like(x, 2.0 / 3);
+  const V third = two_thirds * cube;
+  const V p = kSingle
+                  ? Horner(square, 0.234304324F, 0.285465747F, 0.400001585F, -1.98682149e-08F)
+                  : Horner(square, 0.13202150523111494, 0.132561560535871, 0.15386787573987357,
+                           0.18181783660315645, 0.22222222528754548, 0.28571428570044294,
+                           0.4000000000000239, 3.700743415417188e-17);  // What 2/3 lost comes last.
+  V low = Fma(cube, p, Fma(two_thirds, cube_low, Fma(two_thirds, cube, hn::Neg(third))));
+  low = Fma(s_low + s_low, one + square, low);
+  low = Fma(exponent, Like(x, kSingle ? 1.4286068203094173e-06 : 1.9082149292705877e-10), low);
+
+  // From the largest term down, so that what each addition loses is exactly known.
+  V high = exponent * Like(x, kSingle ? 0.693145751953125 : 0x1.62e42feep-1);
+  const auto add = [&](V term) NDF_INLINE_LAMBDA {
+    const V before = std::exchange(high, high + term);
+    return (before - high) + term;
+  };
+  low += add(s + s);
+  low += add(third);
+  low = add(low);
+  return {high, low};
+}
+
+template <class V>
+NDF_INLINE V Pow(V x, V y) {
+  const V zero = Like(x, 0);
+  const V size = hn::Abs(x);
+  const auto [log_high, log_low] = PreciseLog(size);
+  const V power = y * log_high;
+  const V rough = hn::Exp(D<V>(), power);
+  V fast = Fma(rough, Fma(y, log_low, Fma(y, log_high, hn::Neg(power))), rough);
+  fast = hn::IfThenElse(x == zero, zero, fast);
+
+  const auto is_whole = hn::Round(y) == y;
+  const V half = y * Like(x, 0.5);
+  fast = hn::IfThenElse(hn::And(is_whole, hn::Round(half) != half), hn::CopySign(fast, x), fast);
+  fast = hn::IfThenElse(hn::AndNot(is_whole, x < zero), hn::NaN(D<V>()), fast);
+
+  const auto is_normal =
+      hn::And(size >= Like(x, std::numeric_limits<LaneOf<V>>::min()), size < Infinity(x));
+  const auto is_plain = hn::And(is_normal, IsWithin(power, kExpLimit<V> - 1));
+  return OrScalar<libm::Pow<LaneOf<V>>>(fast, hn::Or(is_plain, hn::And(x == zero, y > zero)), x, y);
+}
+
+}  // namespace ndforge::cpu::HWY_NAMESPACE::math
+HWY_AFTER_NAMESPACE();
+
+#endif

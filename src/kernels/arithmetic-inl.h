@@ -1,0 +1,200 @@
+// Arithmetic and rounding. Integers wrap, and dividing one by zero gives zero.
+
+#include "kernels/complex-inl.h"
+
+struct AddFn : TakesEitherSign<2, kAllTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V a, V b) const {
+    return Add(a, b);
+  }
+};
+
+struct SubtractFn : TakesEitherSign<2, kNumberTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V a, V b) const {
+    return Sub(a, b);
+  }
+};
+
+struct AddScaledFn : TakesEitherSign<3, kNumberTypes> {
+  bool subtracts;
+
+  template <class V>
+  NDF_INLINE V operator()(V a, V b, V scale) const {
+    return subtracts ? Sub(a, Mul(b, scale)) : Add(a, Mul(b, scale));
+  }
+};
+
+struct MultiplyFn : TakesEitherSign<2, kAllTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V a, V b) const {
+    return Mul(a, b);
+  }
+};
+
+struct DivideFn : Takes<2, kInexactTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V a, V b) const {
+    return Div(a, b);
+  }
+};
+
+template <class V>
+struct Division {
+  V quotient;
+  V remainder;
+};
+
+// Rounds toward zero, so the remainder has the sign of a. A float quotient is only near a whole
+// number.
+template <class V>
+NDF_INLINE Division<V> DivideTruncating(V a, V b) {
+  if constexpr (kIsFloat<V>) {
+    const V remainder = math::Fmod(a, b);
+    return {(a - remainder) / b, remainder};
+  } else {
+    // The hardware traps on a divisor of 0, and on the lowest integer over -1.
+    a = IfThenElse(b == Like(a, 0), b, a);
+    b = IfThenElse(b == Like(a, 0), Like(a, 1), b);
+    if constexpr (kIsSignedInteger<V>) {
+      a = IfThenElse(b == Like(a, -1), Negate(a), a);
+      b = IfThenElse(b == Like(a, -1), Like(a, 1), b);
+    }
+    const V quotient = Div(a, b);
+    return {quotient, Sub(a, Mul(quotient, b))};
+  }
+}
+
+// Rounds down, so the remainder has the sign of b, as in Python.
+template <class V>
+NDF_INLINE Division<V> DivideFlooring(V a, V b) {
+  const V zero = Like(a, 0);
+  auto [quotient, remainder] = DivideTruncating(a, b);
+  if constexpr (std::is_signed_v<LaneOf<V>>) {
+    const auto overshot = And(remainder != zero, Xor(remainder < zero, b < zero));
+    quotient = IfThenElse(overshot, Sub(quotient, Like(a, 1)), quotient);
+    remainder = IfThenElse(overshot, Add(remainder, b), remainder);
+  }
+  if constexpr (kIsFloat<V>) {
+    const V below = Floor(quotient);
+    const V whole = IfThenElse(quotient - below > Like(a, 0.5), below + Like(a, 1), below);
+    quotient = IfThenElse(b == zero, a / b, CopySign(whole, a / b));
+    remainder = CopySign(remainder, b);
+  }
+  return {quotient, remainder};
+}
+
+// One of the four results above. They share a kernel, since the division is nearly all of the work.
+struct DivideWholeFn : Takes<2, kRealNumberTypes> {
+  bool floors;
+  bool gives_remainder;
+
+  template <class V>
+  NDF_INLINE V operator()(V a, V b) const {
+    const Division<V> result = floors ? DivideFlooring(a, b) : DivideTruncating(a, b);
+    return gives_remainder ? result.remainder : result.quotient;
+  }
+};
+
+struct IntegerPowerFn : Takes<2, kIntegerTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V base, V exponent) const {
+    const V zero = Like(base, 0);
+    const V one = Like(base, 1);
+    V result = one;
+    if constexpr (kIsSignedInteger<V>) {
+      // A negative power truncates to 0, unless the base is 1 or -1, where only its parity matters.
+      result = IfThenElse(And(exponent < zero, Abs(base) != one), zero, one);
+      exponent = IfThenElse(exponent < zero, And(exponent, one), exponent);
+    }
+    for (; !InAllLanes(base, exponent == zero); exponent = ShiftRight<1>(exponent)) {
+      result = IfThenElse(And(exponent, one) == one, Mul(result, base), result);
+      base = Mul(base, base);
+    }
+    return result;
+  }
+};
+
+struct NegativeFn : TakesEitherSign<1, kNumberTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return Negate(x);
+  }
+};
+
+struct AbsFn : Takes<1, kSignedTypes | kInexactTypes> {
+  template <class V>
+  NDF_INLINE auto operator()(V x) const {
+    return Abs(x);
+  }
+};
+
+struct ConjugateFn : Takes<1, kComplexTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return {x.real, Negate(x.imag)};
+  }
+};
+
+struct SignFn : Takes<1, kRealNumberTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    const V zero = Like(x, 0);
+    const V rest = IfThenElse(x == zero, zero, x);  // A NaN stays.
+    return IfThenElse(x > zero, Like(x, 1), IfThenElse(x < zero, Negate(Like(x, 1)), rest));
+  }
+};
+
+struct SqrtFn : Takes<1, kFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return Sqrt(x);
+  }
+};
+
+struct RsqrtFn : Takes<1, kFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return Like(x, 1) / Sqrt(x);
+  }
+};
+
+struct CeilFn : Takes<1, kFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return CopySign(Ceil(x), x);
+  }
+};
+
+struct FloorFn : Takes<1, kFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return CopySign(Floor(x), x);
+  }
+};
+
+struct RoundFn : Takes<1, kFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return CopySign(Round(x), x);
+  }
+};
+
+struct TruncFn : Takes<1, kFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return CopySign(Trunc(x), x);
+  }
+};
+
+struct FracFn : Takes<1, kFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x) const {
+    return x - TruncFn()(x);
+  }
+};
+
+using ArithmeticFormulas =
+    TypeList<AddFn, SubtractFn, AddScaledFn, MultiplyFn, DivideFn, DivideWholeFn, IntegerPowerFn,
+             NegativeFn, AbsFn, ConjugateFn, SignFn, SqrtFn, RsqrtFn, CeilFn, FloorFn, RoundFn,
+             TruncFn, FracFn>;

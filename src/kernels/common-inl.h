@@ -1,0 +1,41 @@
+// What several families of formulas share. Include it before them.
+
+// The polynomial in x with these coefficients, highest power first.
+template <class V, class... Rest>
+NDF_INLINE V Horner(V x, double highest, Rest... rest) {
+  V sum = Like(x, highest);
+  ((sum = Fma(sum, x, Like(x, rest))), ...);
+  return sum;
+}
+
+template <class V>
+inline constexpr bool kIsFloat = std::is_floating_point_v<LaneOf<V>>;
+
+template <class V>
+inline constexpr bool kIsSignedInteger = !kIsFloat<V> && std::is_signed_v<LaneOf<V>>;
+
+template <class V>
+NDF_INLINE V Infinity(V model) {
+  return Like(model, std::numeric_limits<LaneOf<V>>::infinity());
+}
+
+// These two keep a NaN, and put -0 below +0.
+template <class V>
+NDF_INLINE V Maximum(V a, V b) {
+  if constexpr (kIsFloat<V>) {
+    return IfThenElse(IsEitherNaN(a, b), a + b,
+                      FromBits(Bits(LargerOrSecond(a, b)) & Bits(LargerOrSecond(b, a))));
+  } else {
+    return LargerOrSecond(a, b);
+  }
+}
+
+template <class V>
+NDF_INLINE V Minimum(V a, V b) {
+  if constexpr (kIsFloat<V>) {
+    return FromBits(Bits(SmallerOrSecond(a, b)) |
+                    Bits(SmallerOrSecond(b, a)));  // NaN | x is a NaN.
+  } else {
+    return SmallerOrSecond(a, b);
+  }
+}

@@ -1,0 +1,45 @@
+// An elementwise formula is a struct with
+//   kTypes        the dtypes that it runs on; 16-bit floats reach it as float32, and bool as 0 or
+//   1, kInputs       how many arrays it reads, kIgnoresSign  optionally, to let signed integers
+//   share the unsigned ones' kernels, members       its parameters, and operator()    which maps
+//   input lanes to lanes, to a mask, or to a std::array of several outputs.
+// It is listed at the end of its family's file.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+
+#include "base/dtype.h"
+#include "base/inline.h"
+#include "kernels/convert.h"
+
+namespace ndforge {
+
+// Bases for formulas with no parameters.
+template <int kCount, DTypeSet kSet>
+struct Takes {
+  static constexpr DTypeSet kTypes = kSet;
+  static constexpr int kInputs = kCount;
+};
+
+template <int kCount, DTypeSet kSet>
+struct TakesEitherSign : Takes<kCount, kSet> {
+  static constexpr bool kIgnoresSign = true;
+};
+
+template <class F, class T>
+using KernelTypeOf =
+    std::conditional_t<std::is_integral_v<T>&& requires { F::kIgnoresSign; }, WordOf<T>, T>;
+
+template <class V>
+NDF_INLINE std::array<V, 1> AsOutputs(const V& result) {
+  return {result};
+}
+
+template <class V, size_t kCount>
+NDF_INLINE std::array<V, kCount> AsOutputs(const std::array<V, kCount>& results) {
+  return results;
+}
+
+}  // namespace ndforge

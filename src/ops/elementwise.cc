@@ -1,0 +1,81 @@
+#include "ops/elementwise.h"
+
+#include <optional>
+
+#include "runtime/copy.h"
+
+namespace ndforge {
+namespace {
+
+// One struct serves every such op, and finds its function through the op's context.
+struct Unary : Call {
+  const Array* x = nullptr;
+
+  void Run(Output& out) const override { op->context<ElementwiseFunction>()({*x}, out); }
+};
+
+struct Binary : BinaryCall {
+  void Run(Output& out) const override { op->context<ElementwiseFunction>()({x1, x2}, out); }
+};
+
+}  // namespace
+
+DType CommonDType(Operands operands) {
+  std::optional<DType> common;
+  for (const ArrayOrScalar& operand : operands) {
+    if (operand.array == nullptr) continue;
+    common = PromoteTypes(common.value_or(DType::kBool), operand.array->dtype());
+  }
+  for (const ArrayOrScalar& operand : operands) {
+    if (operand.array != nullptr) continue;
+    common = PromoteWithScalar(common.value_or(DType::kBool), operand.scalar.DefaultDType());
+  }
+  return common.value_or(DType::kBool);
+}
+
+void Apply(const Formula& formula, DTypeSet accepted, Signature dtypes, Operands operands,
+           Output& out) {
+  RequireDType(dtypes.input, accepted, "the input");
+  const Array* first = nullptr;
+  Dims shape;
+  for (const ArrayOrScalar& operand : operands) {
+    const Array* array = operand.array;
+    if (array == nullptr) continue;
+    if (first == nullptr) {
+      first = array;
+      shape = array->shape();
+    } else if (array->device() != first->device()) {
+      RequireSameDevice(*array, "another", *first, "one input");
+    } else if (!(array->shape() == shape)) {
+      shape = BroadcastShapes(shape, array->shape());
+    }
+  }
+  // The result is laid out like the first input that fills it without being stretched.
+  const auto* model = std::ranges::find_if(operands, [&](const ArrayOrScalar& operand) {
+    return operand.array != nullptr && operand.array->shape() == shape &&
+           !operand.array->MayOverlapItself();
+  });
+  if (first == nullptr) first = out.given();
+  const Array& result =
+      out.PrepareOrCast(shape, dtypes.output, first != nullptr ? first->device() : Device(),
+                        model != operands.end() ? model->array : nullptr);
+  Map(formula, dtypes, {&result}, operands);
+}
+
+void CopyThrough(const Array& x, Output& out) {
+  Copy(out.PrepareOrCast(x.shape(), x.dtype(), x.device(), &x), x);
+}
+
+void AddUnary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
+              InPlaceForm in_place) {
+  auto op = ops.Add<Unary>(name, doc).Context(run).Required("x", &Unary::x, "The values.");
+  if (in_place == InPlaceForm::kYes) op.WithInPlaceForm();
+}
+
+void AddBinary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
+               InPlaceForm in_place) {
+  auto op = ops.Add<Binary>(name, doc).Context(run).With(TwoOperands);
+  if (in_place == InPlaceForm::kYes) op.WithInPlaceForm();
+}
+
+}  // namespace ndforge

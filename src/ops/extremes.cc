@@ -1,0 +1,87 @@
+// Reductions that choose an element.
+
+#include "core/views.h"
+#include "ops/native_ops.h"
+#include "ops/reduction.h"
+#include "runtime/copy.h"
+
+namespace ndforge {
+namespace {
+
+template <bool kGreatest>
+struct Extreme : ReductionCall {
+  void Run(Output& out) const override {
+    const Lines lines = LinesOf(kRealTypes);
+    lines.RequireElements();
+    lines.Deliver(Reduce(ExtremeOf(x->dtype(), kGreatest), *x, lines.axes()), x->dtype(), out);
+  }
+};
+
+// Any is the greatest truth value, and all the least.
+void ReduceTruth(const Array& x, const std::optional<Dims>& axes, bool keepdims, bool is_any,
+                 Output& out) {
+  RequireDType(x.dtype(), kRealTypes, "x");
+  const Lines lines(x, axes, keepdims);
+  const Array truth = x.dtype() == DType::kBool ? x : CopyOf(x, DType::kBool, x.device());
+  lines.Deliver(
+      Reduce(ExtremeOf(DType::kUInt8, is_any), truth.Reinterpret(DType::kUInt8), lines.axes()),
+      DType::kBool, out);
+}
+
+template <bool kIsAny>
+struct Truth : ReductionCall {
+  void Run(Output& out) const override { ReduceTruth(*x, axis, keepdims, kIsAny, out); }
+};
+
+template <bool kGreatest>
+struct Position : Call {
+  const Array* x = nullptr;
+  std::optional<int64_t> axis;
+  bool keepdims = false;
+
+  void Run(Output& out) const override {
+    RequireDType(x->dtype(), kRealTypes, "x");
+    const Lines lines(*x, axis ? std::optional(Dims{*axis}) : std::nullopt, keepdims);
+    lines.RequireElements();
+    const Reduction extreme = ExtremeOf(x->dtype(), kGreatest);
+    if (axis)
+      return lines.Deliver(Locate(extreme, *x, NormalizeAxis(*axis, x->ndim())), DType::kInt64,
+                           out);
+    const Dims ones = Dims::Filled(x->ndim(), 1);
+    lines.Deliver(Locate(extreme, Flattened(*x), 0).View(ones, ones), DType::kInt64, out);
+  }
+};
+
+template <class T>
+void AlongOneAxis(OpBuilder<T>& op) {
+  op.Required("x", &T::x, "The values.")
+      .Optional("axis", &T::axis,
+                "The axis to search. By default the whole array, in row-major order.")
+      .Optional("keepdims", &T::keepdims, kKeepdimsDoc);
+}
+
+}  // namespace
+
+Reduction ExtremeOf(DType dtype, bool greatest) {
+  const DType read_as = dtype == DType::kBool ? DType::kUInt8 : ComputeType(dtype);
+  return greatest ? Reduction::Of<scalar::MaxReduction>(read_as)
+                  : Reduction::Of<scalar::MinReduction>(read_as);
+}
+
+void All(const Array& x, Output& out) { ReduceTruth(x, std::nullopt, false, false, out); }
+
+void RegisterExtremeOps(OpRegistry& ops) {
+  ops.Add<Extreme<true>>("math.max", "The greatest element, or NaN if there is one.")
+      .With(OverAxes);
+  ops.Add<Extreme<false>>("math.min", "The least element, or NaN if there is one.").With(OverAxes);
+  ops.Add<Truth<true>>("math.any", "Whether any element is nonzero.").With(OverAxes);
+  ops.Add<Truth<false>>("math.all", "Whether every element is nonzero.").With(OverAxes);
+  ops.Add<Position<true>>("math.argmax",
+                          "The index of the first greatest element, or of the first NaN.")
+      .With(AlongOneAxis);
+  ops.Add<Position<false>>("math.argmin",
+                           "The index of the first least element, or of the first NaN.")
+      .With(AlongOneAxis);
+}
+
+}  // namespace ndforge

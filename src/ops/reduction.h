@@ -1,0 +1,78 @@
+// What reduction ops share.
+#pragma once
+
+#include <optional>
+
+#include "runtime/reduce.h"
+#include "runtime/registry.h"
+
+namespace ndforge {
+
+// An array, and which of its axes to reduce.
+class Lines {
+ public:
+  // No axes means all of them.
+  Lines(const Array& x, const std::optional<Dims>& axes, bool keepdims);
+
+  const Array& x() const { return x_; }
+  AxisSet axes() const { return axes_; }
+
+  // The number of elements behind each result.
+  int64_t length() const { return length_; }
+
+  // Fails if there are no elements to choose from.
+  void RequireElements() const;
+
+  // Runs a reduction that reads x as float32 or float64.
+  template <class R>
+  Array ReduceFloats(const Array* center = nullptr) const {
+    const bool is_narrow = ComputeType(x_.dtype()) == DType::kFloat32;
+    return Reduce(Reduction::Of<R>(is_narrow ? DType::kFloat32 : DType::kFloat64), x_, axes_,
+                  center);
+  }
+
+  // Makes or checks `out`, and views it with the reduced axes kept, as Reduce() leaves them.
+  Array Prepare(DType dtype, Output& out) const;
+
+  // Gives `totals`, from Reduce(), as a result of that dtype.
+  void Deliver(const Array& totals, DType dtype, Output& out) const;
+
+ private:
+  // Leaves out the reduced axes, unless they are to be kept.
+  Dims Squeezed(const Dims& per_axis) const;
+
+  const Array& x_;
+  AxisSet axes_;
+  bool keepdims_;
+  Dims kept_shape_;
+  int64_t length_ = 1;
+};
+
+// The reduction that finds the greatest or least element of an array of this real dtype.
+Reduction ExtremeOf(DType dtype, bool greatest);
+
+// The 0-d result of math.all.
+void All(const Array& x, Output& out);
+
+struct ReductionCall : Call {
+  const Array* x = nullptr;
+  std::optional<Dims> axis;
+  bool keepdims = false;
+
+  // Fails unless x has one of these dtypes.
+  Lines LinesOf(DTypeSet dtypes) const {
+    RequireDType(x->dtype(), dtypes, "x");
+    return {*x, axis, keepdims};
+  }
+};
+
+inline constexpr const char* kKeepdimsDoc = "Whether the reduced axes stay, with size one.";
+
+template <class T>
+void OverAxes(OpBuilder<T>& op) {
+  op.Required("x", &T::x, "The values.")
+      .Optional("axis", &T::axis, "The axis or axes to reduce. By default all of them.")
+      .Optional("keepdims", &T::keepdims, kKeepdimsDoc);
+}
+
+}  // namespace ndforge

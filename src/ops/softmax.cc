@@ -1,0 +1,69 @@
+// Sums of exponentials, which are taken relative to each line's maximum so that none overflows.
+
+#include <cmath>
+
+#include "ops/elementwise.h"
+#include "ops/native_ops.h"
+#include "ops/reduction.h"
+#include "runtime/copy.h"
+
+namespace ndforge {
+namespace {
+
+struct Exponentials {
+  Exponentials(const Array& input, AxisSet axes)
+      : x(kFloatTypes.Has(input.dtype()) ? input : CopyOf(input, DType::kFloat32, input.device())),
+        dtype(ComputeType(x.dtype())),
+        greatest(Reduce(ExtremeOf(dtype, true), x, axes)),
+        sums(Reduce(Reduction::Of<scalar::ExpSum>(dtype), x, axes, &greatest)) {}
+
+  Array x;
+  DType dtype;
+  Array greatest;
+  Array sums;
+};
+
+struct LogSumExp : ReductionCall {
+  void Run(Output& out) const override {
+    const Lines lines = LinesOf(kRealTypes);
+    const Array result = lines.Prepare(InexactType(x->dtype()), out);
+    const Exponentials terms(*x, lines.axes());
+    Map(scalar::LogSumExpFn(), terms.dtype, {&result}, {terms.greatest, terms.sums});
+  }
+};
+
+template <class F>
+struct Normalize : Call {
+  const Array* x = nullptr;
+  Dims axis = {-1};
+
+  void Run(Output& out) const override {
+    RequireDType(x->dtype(), kRealTypes, "x");
+    const AxisSet axes = NormalizeAxes(axis, x->ndim());
+    const Array& result = out.PrepareOrCast(x->shape(), InexactType(x->dtype()), x->device(), x);
+    const Exponentials terms(*x, axes);
+    if constexpr (std::is_same_v<F, scalar::LogSoftmaxFn>) {
+      Map(scalar::LogFn(), terms.sums.dtype(), {&terms.sums}, {terms.sums});
+    }
+    Map(F(), terms.dtype, {&result}, {terms.x, terms.greatest, terms.sums});
+  }
+};
+
+template <class F>
+void AddNormalization(OpRegistry& ops, const char* name, const char* doc) {
+  ops.Add<Normalize<F>>(name, doc)
+      .Required("x", &Normalize<F>::x, "The values.")
+      .Optional("axis", &Normalize<F>::axis, "The axis or axes to normalize over.")
+      .WithInPlaceForm();
+}
+
+}  // namespace
+
+void RegisterSoftmaxOps(OpRegistry& ops) {
+  ops.Add<LogSumExp>("math.logsumexp", "`log(sum(exp(x)))`, without overflow.").With(OverAxes);
+  AddNormalization<scalar::SoftmaxFn>(ops, "math.softmax",
+                                      "`exp(x) / sum(exp(x))`, without overflow.");
+  AddNormalization<scalar::LogSoftmaxFn>(ops, "math.log_softmax", "`x - logsumexp(x)`.");
+}
+
+}  // namespace ndforge
