@@ -27,6 +27,19 @@ target_link_libraries(ndforge PRIVATE
   ndforge_internal dlpack::dlpack fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 ndforge_self_contained(ndforge)
 
+# OpenBLAS is linked in and hidden, so that it never meets another copy in the process, such as
+# NumPy's. It starts no thread: cpu/blas.cc answers the two wrapped functions.
+find_library(NDFORGE_OPENBLAS libopenblas.a PATH_SUFFIXES openblas-pthread openblas)
+find_path(NDFORGE_OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas-pthread openblas)
+if(NOT NDFORGE_OPENBLAS OR NOT NDFORGE_OPENBLAS_INCLUDE_DIR)
+  message(FATAL_ERROR "ndforge needs a static OpenBLAS (libopenblas.a) and its headers. Install "
+    "`openblas` from conda-forge or `libopenblas-dev` from Debian, or add the prefix of another "
+    "build to CMAKE_PREFIX_PATH.")
+endif()
+target_include_directories(ndforge SYSTEM PRIVATE ${NDFORGE_OPENBLAS_INCLUDE_DIR})
+target_link_libraries(ndforge PRIVATE ${NDFORGE_OPENBLAS})
+target_link_options(ndforge PRIVATE LINKER:--wrap=openblas_num_threads_env,--wrap=blas_thread_init)
+
 # Highway is used through its headers alone, for a few instruction sets.
 target_include_directories(ndforge SYSTEM PRIVATE
   $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -46,6 +59,6 @@ file(GLOB NDFORGE_CUDA_SOURCES CONFIGURE_DEPENDS cuda/*.cc cuda/*.cu)
 set(NDFORGE_CUDA_SOURCES ${NDFORGE_CUDA_SOURCES} PARENT_SCOPE)
 if(NDFORGE_CUDA)
   add_library(ndforge_cuda MODULE ${NDFORGE_CUDA_SOURCES})
-  target_link_libraries(ndforge_cuda PRIVATE ndforge_internal CUDA::cudart_static)
+  target_link_libraries(ndforge_cuda PRIVATE ndforge_internal CUDA::cudart_static ${CMAKE_DL_LIBS})
   ndforge_self_contained(ndforge_cuda)
 endif()

@@ -117,6 +117,12 @@ struct ScanTask {
   bool is_dense;
   Loop loop;
 };
+// In indexing.h, matmul.h and sequence.h.
+struct LocateTask;
+struct MatmulTask;
+struct NonzeroTask;
+struct PickTask;
+struct SequenceTask;
 
 struct Backend {
   const char* version;  // First in every version.
@@ -145,6 +151,12 @@ struct Backend {
   int64_t (*count_parts)(int64_t lines, int64_t length, bool is_dense) noexcept;
   Status (*reduce)(Queue queue, const ReduceTask& task) noexcept;
   Status (*scan)(Queue queue, const ScanTask& task) noexcept;
+  Status (*sequence)(Queue queue, const SequenceTask& task) noexcept;
+  Status (*locate)(Queue queue, const LocateTask& task) noexcept;
+  Status (*nonzero)(Queue queue, const NonzeroTask& task) noexcept;
+  Status (*gather)(Queue queue, const PickTask& task) noexcept;
+  Status (*scatter)(Queue queue, const PickTask& task) noexcept;
+  Status (*matmul)(Queue queue, const MatmulTask& task) noexcept;
 };
 
 // The one symbol that a backend library exports.

@@ -64,6 +64,8 @@ int64_t CpusInCgroups() {
 
 int UsableCpus() { return static_cast<int>(std::min(CpusInAffinityMask(), CpusInCgroups())); }
 
+int InstalledCpus() { return static_cast<int>(std::max(sysconf(_SC_NPROCESSORS_CONF), 1L)); }
+
 uint64_t Entropy() {
   uint64_t bits = 0;
   if (getentropy(&bits, sizeof(bits)) != 0) {

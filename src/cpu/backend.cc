@@ -38,6 +38,12 @@ constinit const Backend kBackend = {
     .count_parts = CountParts,
     .reduce = Run<Reduce>,
     .scan = Run<Scan>,
+    .sequence = Run<Sequence>,
+    .locate = Run<Locate>,
+    .nonzero = Run<Nonzero>,
+    .gather = Run<Gather>,
+    .scatter = Run<Scatter>,
+    .matmul = Run<Matmul>,
 };
 
 }  // namespace ndforge::cpu

@@ -16,6 +16,12 @@ void Sample(const SampleTask& task) noexcept;
 int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept;
 void Reduce(const ReduceTask& task) noexcept;
 void Scan(const ScanTask& task) noexcept;
+void Sequence(const SequenceTask& task) noexcept;
+void Locate(const LocateTask& task) noexcept;
+void Nonzero(const NonzeroTask& task) noexcept;
+void Gather(const PickTask& task) noexcept;
+void Scatter(const PickTask& task) noexcept;
+void Matmul(const MatmulTask& task) noexcept;
 
 // Converts contiguous elements between two different dtypes.
 void ConvertRun(std::byte* to, DType to_dtype, const std::byte* from, DType from_dtype,

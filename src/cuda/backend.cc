@@ -17,6 +17,12 @@ extern "C" NDF_API const ndforge::Backend* NDFGetBackend() {
       .count_parts = CountParts,
       .reduce = Reduce,
       .scan = Scan,
+      .sequence = Sequence,
+      .locate = Locate,
+      .nonzero = Nonzero,
+      .gather = Gather,
+      .scatter = Scatter,
+      .matmul = Matmul,
   };
   return &kBackend;
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/arithmetic.h"
 #include "base/inline.h"
 #include "cuda/device.h"
 
@@ -46,6 +47,23 @@ Status Launch(Queue queue, int64_t blocks, const Kernel& kernel) {
   }
 #endif
   return ToStatus(cudaGetLastError());
+}
+
+template <class Body>
+struct OnePerThread {
+  NDF_INLINE void operator()(int64_t block, int thread) const {
+    const int64_t index = block * kThreadsPerBlock + thread;
+    if (index < count) body(index);
+  }
+
+  int64_t count;
+  Body body;
+};
+
+// Calls body(index) for each index in [0, count), from a thread of its own.
+template <class Body>
+Status LaunchEach(Queue queue, int64_t count, const Body& body) {
+  return Launch(queue, DivideUp(count, kThreadsPerBlock), OnePerThread<Body>{count, body});
 }
 
 }  // namespace ndforge::cuda

@@ -30,9 +30,11 @@ void LoopBuilder::Add(const Element& immediate) {
   std::fill_n(operand.strides.begin(), shape_.size(), 0);
 }
 
-void LoopBuilder::AddCounter(const Dims& strides) {
-  std::ranges::copy(strides, Next(nullptr, DType::kUInt8, false).strides.begin());
+void LoopBuilder::Add(std::byte* data, DType dtype, const Dims& strides) {
+  std::ranges::copy(strides, Next(data, dtype, false).strides.begin());
 }
+
+void LoopBuilder::AddCounter(const Dims& strides) { Add(nullptr, DType::kUInt8, strides); }
 
 void LoopBuilder::Finish() {
   AnnounceWork(loop_.size);

@@ -17,6 +17,8 @@ class LoopBuilder {
   // The array must broadcast to the shape.
   void Add(const Array& array);
   void Add(const Element& immediate);
+  // Memory with these strides, in bytes, along the shape.
+  void Add(std::byte* data, DType dtype, const Dims& strides);
   // An operand with no memory, whose offsets are counted with these strides.
   void AddCounter(const Dims& strides);
 

@@ -1,0 +1,169 @@
+#include "cpu/blas.h"
+
+#include <cblas.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+#include <utility>
+
+#include "base/os.h"
+
+// The linker sends OpenBLAS's calls here, so that it neither plans for threads nor sets them up.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" int __wrap_openblas_num_threads_env() { return 1; }
+extern "C" int __wrap_blas_thread_init() { return 0; }
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace ndforge::cpu {
+namespace {
+
+// OpenBLAS has at least 50 buffers, and two for each thread that it was built for. With more calls
+// at once than that, it prints warnings and then gives up.
+int CountBuffers() {
+  const char* key = "MAX_THREADS=";
+  const char* found = std::strstr(openblas_get_config(), key);
+  const auto threads = found == nullptr ? 0 : std::strtol(found + std::strlen(key), nullptr, 10);
+  return std::max(50, 2 * static_cast<int>(threads));
+}
+
+// Counts the calls inside OpenBLAS, and keeps them out when it could not bear them: when its
+// buffers are all taken, during a fork() that could copy its lock while held, and once exit() is
+// about to unmap the buffers.
+class Gate {
+ public:
+  Gate() {
+    os::OnFork([] { Close(); }, [] { state_ -= kClosed; }, [] { state_ = 0; });
+  }
+  ~Gate() {
+    is_exiting_ = true;
+    Close();
+  }
+
+  bool Enter() const {
+    while (!is_exiting_) {
+      int seen = state_;
+      if (seen >= capacity_) {
+        std::this_thread::yield();
+      } else if (state_.compare_exchange_weak(seen, seen + 1)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void Leave() const { --state_; }
+
+ private:
+  static constexpr int kClosed = 1 << 16;
+
+  static void Close() {
+    state_ += kClosed;
+    while (state_ % kClosed != 0) std::this_thread::yield();
+  }
+
+  static inline std::atomic<int> state_ = 0;
+  static inline std::atomic<bool> is_exiting_ = false;
+  int capacity_ = CountBuffers();
+};
+
+const Gate kGate;
+
+template <class T>
+struct Routines;
+
+template <>
+struct Routines<float> {
+  static constexpr auto kGemm = cblas_sgemm;
+  static constexpr auto kGemv = cblas_sgemv;
+  static constexpr auto kDot = cblas_sdot;
+};
+
+template <>
+struct Routines<double> {
+  static constexpr auto kGemm = cblas_dgemm;
+  static constexpr auto kGemv = cblas_dgemv;
+  static constexpr auto kDot = cblas_ddot;
+};
+
+template <>
+struct Routines<Complex<float>> {
+  static constexpr auto kGemm = cblas_cgemm;
+  static constexpr auto kGemv = cblas_cgemv;
+  static constexpr auto kDot = cblas_cdotu_sub;
+};
+
+template <>
+struct Routines<Complex<double>> {
+  static constexpr auto kGemm = cblas_zgemm;
+  static constexpr auto kGemv = cblas_zgemv;
+  static constexpr auto kDot = cblas_zdotu_sub;
+};
+
+// Complex factors go by address.
+template <class T, int kValue>
+auto Factor() {
+  if constexpr (kIsComplex<T>) {
+    static constexpr T kFactor{kValue, 0};
+    return &kFactor;
+  } else {
+    return T{kValue};
+  }
+}
+
+blasint Narrow(int64_t value) { return static_cast<blasint>(value); }
+
+CBLAS_TRANSPOSE Flag(bool is_transposed) { return is_transposed ? CblasTrans : CblasNoTrans; }
+
+// y = matrix @ x, for a matrix of `rows` by `cols`.
+template <class T>
+void Gemv(const T* matrix, MatrixLayout layout, int64_t rows, int64_t cols, const T* x,
+          int64_t x_stride, T* y, int64_t y_stride) {
+  // Some versions scale y by beta even if that is 0, which would keep a NaN.
+  for (int64_t i = 0; i < rows; ++i) y[i * y_stride] = T{};
+  if (layout.is_transposed) std::swap(rows, cols);
+  Routines<T>::kGemv(CblasRowMajor, Flag(layout.is_transposed), Narrow(rows), Narrow(cols),
+                     Factor<T, 1>(), matrix, Narrow(layout.leading), x, Narrow(x_stride),
+                     Factor<T, 1>(), y, Narrow(y_stride));
+}
+
+}  // namespace
+
+template <class T>
+bool MultiplyWithBlas(const Product& product, const T* a, const T* b, T* c) noexcept {
+  const auto& [m, n, k, of_a, of_b, of_c] = product;
+  if (!std::in_range<blasint>(std::max({m, n, k, of_a.leading, of_b.leading, of_c.leading}))) {
+    return false;
+  }
+  if (!kGate.Enter()) return false;
+  if (m == 1 && n == 1) {
+    const blasint a_stride = Narrow(of_a.col_stride());
+    const blasint b_stride = Narrow(of_b.row_stride());
+    if constexpr (kIsComplex<T>) {
+      Routines<T>::kDot(Narrow(k), a, a_stride, b, b_stride, c);
+    } else {
+      *c = Routines<T>::kDot(Narrow(k), a, a_stride, b, b_stride);
+    }
+  } else if (n == 1) {
+    Gemv(a, of_a, m, k, b, of_b.row_stride(), c, of_c.leading);
+  } else if (m == 1) {
+    Gemv(b, {!of_b.is_transposed, of_b.leading}, n, k, a, of_a.col_stride(), c, 1);
+  } else {
+    Routines<T>::kGemm(CblasRowMajor, Flag(of_a.is_transposed), Flag(of_b.is_transposed), Narrow(m),
+                       Narrow(n), Narrow(k), Factor<T, 1>(), a, Narrow(of_a.leading), b,
+                       Narrow(of_b.leading), Factor<T, 0>(), c, Narrow(of_c.leading));
+  }
+  kGate.Leave();
+  return true;
+}
+
+template bool MultiplyWithBlas(const Product&, const float*, const float*, float*) noexcept;
+template bool MultiplyWithBlas(const Product&, const double*, const double*, double*) noexcept;
+template bool MultiplyWithBlas(const Product&, const Complex<float>*, const Complex<float>*,
+                               Complex<float>*) noexcept;
+template bool MultiplyWithBlas(const Product&, const Complex<double>*, const Complex<double>*,
+                               Complex<double>*) noexcept;
+
+}  // namespace ndforge::cpu

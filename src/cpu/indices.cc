@@ -1,0 +1,94 @@
+// Checks indices, and makes them from masks.
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/indices.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+#include "backend/indexing.h"
+#include "base/arithmetic.h"
+#include "cpu/dispatch.h"
+#include "cpu/kernels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ndforge::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr int kWordBits = 64;
+
+// Returns whether it was a check, and that failed.
+bool LocateRange(const LocateTask task, int64_t begin, int64_t end) {
+  if (task.offsets != nullptr) {
+    for (int64_t i = begin; i < end; ++i) task.offsets[i] = task.OffsetOf(task.indices[i]);
+    return false;
+  }
+  int64_t margin = 0;
+  for (int64_t i = begin; i < end; ++i) margin |= task.Margin(task.indices[i]);
+  return margin < 0;
+}
+
+// A bit for each of the next 64 bytes, or of the `count` that are left.
+NDF_INLINE uint64_t TrueBits(const uint8_t* mask, int64_t count) {
+  constexpr hn::CappedTag<uint8_t, kWordBits> kTag;
+  uint64_t bits = 0;
+  if (count < kWordBits) {
+    for (int i = 0; i < count; ++i) bits |= static_cast<uint64_t>(mask[i] != 0) << i;
+    return bits;
+  }
+  for (size_t i = 0; i < kWordBits; i += hn::Lanes(kTag)) {
+    bits |= hn::BitsFromMask(kTag, hn::Ne(hn::LoadU(kTag, mask + i), hn::Zero(kTag))) << i;
+  }
+  return bits;
+}
+
+void ScanChunk(const NonzeroTask task, int64_t chunk) {
+  const int64_t begin = chunk * NonzeroTask::kChunk;
+  const int64_t end = std::min(begin + NonzeroTask::kChunk, task.size);
+  if (task.positions == nullptr) {
+    int64_t count = 0;
+    for (int64_t i = begin; i < end; i += kWordBits) {
+      count += std::popcount(TrueBits(task.mask + i, end - i));
+    }
+    task.per_chunk[chunk] = count;
+    return;
+  }
+  int64_t* next = task.positions + task.per_chunk[chunk];
+  for (int64_t i = begin; i < end; i += kWordBits) {
+    for (uint64_t bits = TrueBits(task.mask + i, end - i); bits != 0; bits &= bits - 1) {
+      *next++ = i + std::countr_zero(bits);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ndforge::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ndforge::cpu {
+
+void Locate(const LocateTask& task) noexcept {
+  std::atomic<bool> is_any_outside = false;
+  ParallelFor(task.count, kGrainBytes / 4, [&](int64_t begin, int64_t end) {
+    if (NDF_DISPATCH(LocateRange)(task, begin, end)) is_any_outside = true;
+  });
+  if (task.offsets == nullptr) *task.is_any_outside = is_any_outside;
+}
+
+void Nonzero(const NonzeroTask& task) noexcept {
+  const int64_t grain_bytes = task.positions == nullptr ? 2 * kGrainBytes : kGrainBytes / 4;
+  const auto scan = NDF_DISPATCH(ScanChunk);
+  ParallelFor(DivideUp(task.size, NonzeroTask::kChunk), grain_bytes / NonzeroTask::kChunk,
+              [&](int64_t begin, int64_t end) {
+                for (int64_t chunk = begin; chunk < end; ++chunk) scan(task, chunk);
+              });
+}
+
+}  // namespace ndforge::cpu
+#endif

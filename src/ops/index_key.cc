@@ -1,0 +1,171 @@
+#include "ops/index_key.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "ops/math.h"
+#include "runtime/copy.h"
+#include "runtime/indices.h"
+#include "runtime/sequence.h"
+
+namespace ndforge {
+namespace {
+
+bool IsMask(const Array& index) { return index.dtype() == DType::kBool; }
+
+// How many of x's axes an item stands for.
+int AxesTaken(const IndexItem& item, int ellipsis_ndim) {
+  if (const auto* array = std::get_if<const Array*>(&item)) {
+    return IsMask(**array) ? (*array)->ndim() : 1;
+  }
+  if (std::holds_alternative<Ellipsis>(item)) return ellipsis_ndim;
+  return std::holds_alternative<NewAxis>(item) ? 0 : 1;
+}
+
+// Picks that stand for the sum of what the parts stand for. Their indices broadcast together.
+Picks Combined(std::span<const Picks> parts) {
+  int64_t unit = 0;
+  for (const Picks& part : parts) unit = std::gcd(unit, part.size > 1 ? part.stride : 0);
+  Picks whole{.indices = {}, .size = 1, .stride = std::max<int64_t>(unit, 1)};
+  for (const Picks& part : parts) {
+    // Places are counted from the lowest address, so that none is negative.
+    const int64_t step = part.stride / whole.stride;
+    const int64_t span = std::max<int64_t>(part.size - 1, 0) * std::abs(step);
+    const int64_t first = step < 0 ? span : 0;
+    const Array offsets = OffsetsOf(part.indices, part.size, first, step);
+    const auto add = [&](Output& out) { Add(whole.indices, offsets, Scalar(int64_t{1}), out); };
+    whole.indices = whole.indices.is_none() ? offsets : Contiguous(Computed(add));
+    whole.size += span;
+    whole.origin += part.origin - first * whole.stride;
+  }
+  return whole;
+}
+
+// The mask stands for x's axes from `axis` on.
+Picks PicksWhere(const Array& x, int axis, const Array& mask) {
+  const Dims shape(x.shape().data() + axis, mask.ndim());
+  if (mask.shape() != shape) {
+    Fail(NDF_OUT_OF_RANGE, "a mask of shape {} does not match shape {} from axis {}", mask.shape(),
+         x.shape(), axis);
+  }
+  const Dims strides(x.strides().data() + axis, mask.ndim());
+  Picks picks{.indices = TruePositions(mask, x.device()),
+              .size = mask.size(),
+              .stride = mask.ndim() == 0 ? 0 : strides[mask.ndim() - 1],
+              .may_repeat = false};
+  if (mask.ndim() < 2 || picks.indices.size() == 0) return picks;
+  if (const auto flat = ReshapeView(x.View(shape, strides), {mask.size()})) {
+    picks.stride = flat->strides()[0];
+    return picks;
+  }
+
+  // The axes are not evenly spaced as one, so positions go through a table of their places.
+  std::vector<Picks> coordinates;
+  for (int i = 0; i < shape.size(); ++i) {
+    const Array all({shape[i]}, DType::kInt64, x.device());
+    FillIntegerSequence(all, 0, 1);
+    Dims along = Dims::Filled(shape.size(), 1);
+    along[i] = shape[i];
+    coordinates.push_back(
+        {.indices = Reshaped(all, along), .size = shape[i], .stride = strides[i]});
+  }
+  Picks places = Combined(coordinates);
+  const Array table =
+      std::exchange(places.indices, Array(picks.indices.shape(), DType::kInt64, x.device()));
+  picks.stride = 1;
+  Gather(places.indices, {table, picks.indices.shape(), {0}, 0, picks, 0});
+  places.may_repeat = false;
+  return places;
+}
+
+}  // namespace
+
+Picks PicksAlong(const Array& x, int axis, const Array& indices) {
+  const int64_t size = x.shape()[axis];
+  return {.indices = CheckedIndices(indices, axis, size, x.device()),
+          .size = size,
+          .stride = x.strides()[axis]};
+}
+
+Indexed::Indexed(const Array& x, const IndexKey& key) : x_(x) {
+  int64_t taken = 0;
+  int ellipses = 0;
+  bool has_arrays = false;
+  for (const IndexItem& item : key) {
+    taken += AxesTaken(item, 0);
+    ellipses += std::holds_alternative<Ellipsis>(item) ? 1 : 0;
+    has_arrays |= std::holds_alternative<const Array*>(item);
+  }
+  if (ellipses > 1) Fail(NDF_OUT_OF_RANGE, "an index has at most one ellipsis, not {}", ellipses);
+  if (taken > x.ndim()) {
+    Fail(NDF_OUT_OF_RANGE, "too many indices: {} for an array of shape {}", taken, x.shape());
+  }
+  const int ellipsis_ndim = x.ndim() - static_cast<int>(taken);
+
+  int axis = 0;
+  const auto keep_axes = [&](int end) {
+    for (int i = axis; i < end; ++i) AddAxis(x.shape()[i], x.strides()[i]);
+  };
+  // The arrays' axes go where the arrays and integers stand, if those are side by side, or else
+  // first.
+  int groups = 0;
+  bool is_in_group = false;
+  for (const IndexItem& item : key) {
+    const auto* index = std::get_if<int64_t>(&item);
+    const bool picks = index != nullptr || std::holds_alternative<const Array*>(item);
+    if (picks && !is_in_group) first_axis_ = ++groups == 1 ? shape_.size() : 0;
+    is_in_group = picks;
+    if (index != nullptr) {
+      offset_ += NormalizeIndex(*index, axis, x.shape()[axis]) * x.strides()[axis];
+    } else if (const auto* slice = std::get_if<Slice>(&item)) {
+      const SliceRange range = ResolveSlice(*slice, x.shape()[axis]);
+      AddAxis(range.count, range.step * x.strides()[axis]);
+      offset_ += range.start * x.strides()[axis];
+    } else if (std::holds_alternative<NewAxis>(item)) {
+      AddAxis(1, 0);
+    } else if (std::holds_alternative<Ellipsis>(item)) {
+      keep_axes(axis + ellipsis_ndim);
+    }
+    axis += AxesTaken(item, ellipsis_ndim);
+  }
+  keep_axes(x.ndim());
+  if (has_arrays) AddPicks(key, ellipsis_ndim);
+}
+
+void Indexed::AddPicks(const IndexKey& key, int ellipsis_ndim) {
+  std::vector<Picks> parts;  // Used only if there are several.
+  Dims picked_shape;
+  int axis = 0;
+  for (const IndexItem& item : key) {
+    if (const auto* array = std::get_if<const Array*>(&item)) {
+      if (picks_) parts.push_back(std::move(*picks_));
+      const Array& index = **array;
+      picks_ = IsMask(index) ? PicksWhere(x_, axis, index) : PicksAlong(x_, axis, index);
+      try {
+        picked_shape = BroadcastShapes(picked_shape, picks_->indices.shape());
+      } catch (const Error& error) {
+        Fail(NDF_OUT_OF_RANGE, "the index arrays do not fit together: {}", error.what());
+      }
+    }
+    axis += AxesTaken(item, ellipsis_ndim);
+  }
+  if (!parts.empty()) {
+    parts.push_back(std::move(*picks_));
+    picks_ = Combined(parts);
+  }
+  for (const int64_t size : picked_shape) AddAxis(size, 0);
+  for (Dims* dims : {&shape_, &strides_}) {
+    std::rotate(dims->begin() + first_axis_, dims->end() - picked_shape.size(), dims->end());
+  }
+}
+
+Selection Indexed::Selected() const {
+  return {x_, shape_, strides_, offset_, picks_.value(), first_axis_};
+}
+
+}  // namespace ndforge

@@ -1,0 +1,155 @@
+// Evenly spaced values.
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/views.h"
+#include "ops/native_ops.h"
+#include "ops/new_array.h"
+#include "runtime/copy.h"
+#include "runtime/sequence.h"
+
+namespace ndforge {
+namespace {
+
+// Holds any int64 or uint64, and their differences.
+__extension__ using Wide = __int128;
+
+bool IsInteger(const Scalar& value) { return !kInexactTypes.Has(value.DefaultDType()); }
+
+template <class T>
+T ValueOf(const Scalar& value) {
+  T converted;
+  std::memcpy(&converted, value.As(kDTypeOf<T>).bytes.data(), sizeof(T));
+  return converted;
+}
+
+Wide WideOf(const Scalar& value) {
+  if (value.DefaultDType() == DType::kUInt64) return ValueOf<uint64_t>(value);
+  return ValueOf<int64_t>(value);
+}
+
+// For a value that an int64 or a uint64 holds.
+Scalar ScalarOf(Wide value) {
+  return value < 0 ? Scalar(static_cast<int64_t>(value)) : Scalar(static_cast<uint64_t>(value));
+}
+
+struct Arange : NewArray {
+  Scalar start;
+  std::optional<Scalar> stop;
+  Scalar step{int64_t{1}};
+
+  void Run(Output& out) const override {
+    const Scalar first = stop ? start : Scalar(int64_t{0});
+    const Scalar& limit = stop ? *stop : start;
+    const bool is_exact = IsInteger(first) && IsInteger(limit) && IsInteger(step);
+    const DType result_dtype = ResultDType(out, is_exact ? DType::kInt64 : DType::kFloat32);
+    RequireDType(result_dtype, kNumberTypes, "the result");
+    const auto real_first = ValueOf<double>(first);
+    const auto real_step = ValueOf<double>(step);
+    if (real_step == 0) Refuse("step cannot be 0");
+
+    const std::optional<int64_t> size = is_exact ? CountExactly(first, limit) : Count(first, limit);
+    if (!size) Refuse("cannot count from {} to {} in steps of {}", first, limit, step);
+    const bool is_integer = kIntegerTypes.Has(result_dtype);
+    if (is_integer && *size > 0) {  // Both ends must fit.
+      first.As(result_dtype);
+      (is_exact ? ScalarOf(WideOf(first) + (*size - 1) * WideOf(step))
+                : Scalar(real_first + static_cast<double>(*size - 1) * real_step))
+          .As(result_dtype);
+    }
+    const Array& result = out.Prepare({*size}, result_dtype, ResultDevice(out));
+    if (!is_exact || !is_integer) return FillRealSequence(result, real_first, real_step);
+    FillIntegerSequence(result, static_cast<int64_t>(WideOf(first)),
+                        static_cast<int64_t>(WideOf(step)));
+  }
+
+ private:
+  std::optional<int64_t> CountExactly(const Scalar& first, const Scalar& limit) const {
+    const Wide stride = WideOf(step);
+    const Wide size = (WideOf(limit) - WideOf(first) + stride - (stride > 0 ? 1 : -1)) / stride;
+    if (size > std::numeric_limits<int64_t>::max()) return std::nullopt;
+    return size > 0 ? static_cast<int64_t>(size) : 0;
+  }
+
+  std::optional<int64_t> Count(const Scalar& first, const Scalar& limit) const {
+    const double span = ValueOf<double>(limit) - ValueOf<double>(first);
+    const double steps = span / ValueOf<double>(step);
+    if (!std::isfinite(span) || !std::isfinite(ValueOf<double>(step)) || steps >= 0x1p63)
+      return std::nullopt;
+    // A ratio that underflows still leaves room for the start.
+    if (steps == 0) return span != 0 && !std::signbit(steps) ? 1 : 0;
+    return steps > 0 ? static_cast<int64_t>(std::ceil(steps)) : 0;
+  }
+};
+
+struct Linspace : NewArray {
+  Scalar start;
+  Scalar stop;
+  int64_t num = 50;
+  bool endpoint = true;
+
+  void Run(Output& out) const override {
+    if (num < 0) Refuse("num must be at least 0, but is {}", num);
+    const bool is_complex =
+        kComplexTypes.Has(start.DefaultDType()) || kComplexTypes.Has(stop.DefaultDType());
+    const DType result_dtype = ResultDType(out, is_complex ? DType::kComplex64 : DType::kFloat32);
+    RequireDType(result_dtype, is_complex ? kComplexTypes : kNumberTypes, "the result");
+    const bool floors = kIntegerTypes.Has(result_dtype);
+    const auto element_of = [&](const Scalar& end) {
+      return (floors && !IsInteger(end) ? Scalar(std::floor(ValueOf<double>(end))) : end)
+          .As(result_dtype);
+    };
+    const Element first = element_of(start);
+    const bool has_last = endpoint && num > 1;
+    // An end that is left out may lie just past what the dtype holds.
+    const Element last = has_last ? element_of(stop) : first;
+
+    const Array& result = out.Prepare({num}, result_dtype, ResultDevice(out));
+    if (num == 0) return;
+    const auto from = ValueOf<Complex<double>>(start);
+    const auto to = ValueOf<Complex<double>>(stop);
+    if (is_complex) {
+      FillBetween(result.Part(0), from.real, to.real, floors);
+      FillBetween(result.Part(1), from.imag, to.imag, floors);
+    } else {
+      FillBetween(result, from.real, to.real, floors);
+    }
+    if (floors) Fill(SelectAt(result, 0, 0), first);
+    if (has_last) Fill(SelectAt(result, 0, -1), last);
+  }
+
+ private:
+  void FillBetween(const Array& result, double from, double to, bool floors) const {
+    const auto steps = static_cast<double>(std::max<int64_t>(endpoint ? num - 1 : num, 1));
+    const double step = std::isinf(to - from) ? to / steps - from / steps : (to - from) / steps;
+    FillRealSequence(result, from, num > 1 ? step : 0, floors);
+  }
+};
+
+}  // namespace
+
+void RegisterRangeOps(OpRegistry& ops) {
+  ops.Add<Arange>("array.arange",
+                  "Values from `start` up to `stop`, `step` apart.\n\n"
+                  "Integers are exact. Other values are computed in float64 and converted once.")
+      .Required("start", &Arange::start, "The first value. With no `stop` it is the stop, from 0.")
+      .Optional("stop", &Arange::stop, "The value to stop before.")
+      .Optional("step", &Arange::step, "The distance between values. It may be negative.")
+      .Optional(
+          "dtype", &Arange::dtype,
+          "By default that of `out`, or else int64 for integer arguments and float32 for others.")
+      .Optional("device", &Arange::device, "By default with `out`, or on the CPU.");
+
+  ops.Add<Linspace>("array.linspace",
+                    "A number of evenly spaced values from `start` to `stop`.\n\n"
+                    "They are computed in float64. An integer dtype rounds them down.")
+      .Required("start", &Linspace::start, "The first value.")
+      .Required("stop", &Linspace::stop, "The end of the interval.")
+      .Optional("num", &Linspace::num, "The number of values.")
+      .Optional("endpoint", &Linspace::endpoint,
+                "Whether `stop` is the last value, or one step past it.")
+      .With(DTypeAndDevice);
+}
+
+}  // namespace ndforge
