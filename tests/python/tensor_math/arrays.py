@@ -76,10 +76,14 @@ def _permuted(order):
     )
 
 
+def _slice(xp, base, key):
+    return base[..., key] if xp is np else nd.slice(base, -1, key.start, key.stop, key.step or 1)
+
+
 def _sliced(last_size, key):
     return Layout(
         lambda shape: (*shape[:-1], *map(last_size, shape[-1:])),
-        lambda xp, base, shape: base[..., key] if shape else base,
+        lambda xp, base, shape: _slice(xp, base, key) if shape else base,
     )
 
 
@@ -99,7 +103,7 @@ WRITABLE_LAYOUTS = {
     "reversed": Layout(tuple, lambda xp, base, shape: xp.flip(base) if shape else base),
     "unaligned": Layout(
         lambda shape: (math.prod(shape) + 65,),
-        lambda xp, base, shape: xp.reshape(base[1:-64], shape),
+        lambda xp, base, shape: xp.reshape(_slice(xp, base, slice(1, -64)), shape),
     ),
 }
 LAYOUTS = {

@@ -13,6 +13,9 @@ from .arrays import Tolerance, assert_matches, each_device, upload
 
 # The 16-bit types round a float32 result, whose 4 ULPs are a small part of one of theirs.
 MOST_ULPS = {"float16": 0.501, "bfloat16": 0.501, "float32": 4, "float64": 4}
+# Huge arguments go to the C library. glibc errs by 8 and 14 ULPs at the double that lies nearest of
+# all to a multiple of pi/2.
+EXCEPTIONS = {("cos", "float64"): 8, ("tan", "float64"): 15}
 
 
 @pytest.mark.parametrize("dtype", MOST_ULPS)
@@ -21,7 +24,7 @@ def test_a_function_is_within_its_ulps(name, dtype):
     too_far = [
         f"{error:.2f} ULPs on {nd.get_simd_level() if device == 'cpu' else device}: {description}"
         for device, error, description in worst_errors(name, dtype, TEST_SAMPLES)
-        if error > MOST_ULPS[dtype]
+        if error > EXCEPTIONS.get((name, dtype), MOST_ULPS[dtype])
     ]
     assert not too_far, "\n".join(too_far)
 

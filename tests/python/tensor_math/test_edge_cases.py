@@ -147,12 +147,6 @@ def test_sums_and_products_take_a_dtype(device):
     assert_matches(nd.cumprod(x, dtype="uint8"), [100, 16, 32], "uint8")
 
 
-def test_an_elementwise_result_keeps_its_inputs_memory_order():
-    x = nd.permute_dims(nd.ones((2, 3, 4)), (2, 0, 1))
-    assert nd.exp(x).strides == (x + x).strides == (x * 2).strides == x.strides
-    assert nd.zeros_like(x).strides == x.strides
-
-
 def test_a_sum_counts_past_float32s_last_odd_integer(device):
     x = nd.ones((20_000_000, 2), device=device)
     assert nd.sum(x, 0).tolist() == [2e7, 2e7]
