@@ -110,7 +110,7 @@ class Array {
     const bool is_same_device =
         low.device.type == high.device.type && low.device.id == high.device.id;
     return is_same_device && high.storage_bytes > 0 &&
-           std::less<void*>()(high.storage, static_cast<char*>(low.storage) + low.storage_bytes);
+           std::less()(high.storage, static_cast<char*>(low.storage) + low.storage_bytes);
   }
 
   // `data` is row-major host memory of the array's dtype, and `count` its number of elements.

@@ -27,6 +27,7 @@ target_link_options(_core PRIVATE -static-libstdc++
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map,--gc-sections)
 set_target_properties(_core PROPERTIES
   CXX_VISIBILITY_PRESET hidden
+  INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
   INSTALL_RPATH $ORIGIN
   LIBRARY_OUTPUT_DIRECTORY ${package})
 add_dependencies(python_binding _core)

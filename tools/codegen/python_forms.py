@@ -83,8 +83,6 @@ def methods(registry: Registry) -> list[Form]:
             name, receiver = f"{method.name}_", f"{first}=out"
             forms.append(replace(method, name=name, doc=doc, takes_out=False, receiver=receiver))
     for name, (op_name, arg_names, doc) in _FILLS.items():
-        if op_name not in {op.name for op in registry.ops}:  # TOLERANCE
-            continue
         op = registry[op_name]
         receiver = "x=out" if op_name.endswith("_like") else "out"
         args = _args_of(op, arg_names)

@@ -7,6 +7,17 @@
 #include "numbers.h"
 
 namespace ndf::python {
+namespace {
+
+bool DefaultsToNone(const NDFArgInfo& arg) {
+  return arg.default_value != nullptr && std::strcmp(arg.default_value, "None") == 0;
+}
+
+bool TakesArray(const NDFArgInfo& arg) {
+  return arg.type == NDF_ARG_ARRAY || arg.type == NDF_ARG_OPERAND;
+}
+
+}  // namespace
 
 Arguments::Arguments(const NDFOpInfo& op, PyObject* const* objects) : op_(op), objects_(objects) {
   for (int i = 0; i < op.num_args; ++i) {
@@ -15,10 +26,16 @@ Arguments::Arguments(const NDFOpInfo& op, PyObject* const* objects) : op_(op), o
     if (object == nullptr && arg.default_value == nullptr) {
       Raise(PyExc_TypeError, "%s: the argument %s is required", op.name, arg.name);
     }
-    const bool is_default =
-        object == nullptr || (object == Py_None && arg.default_value != nullptr &&
-                              std::strcmp(arg.default_value, "None") == 0);
-    values_[i] = is_default ? Value() : Convert(object, arg);
+    // The two commonest cases write the fields in place, since copying a fresh Value stalls.
+    NDFValue& value = values_[i];
+    if (object == nullptr || (object == Py_None && DefaultsToNone(arg))) {
+      value.kind = NDF_VALUE_DEFAULT;
+    } else if (const Array* array = TakesArray(arg) ? UnwrapArray(object) : nullptr) {
+      value.kind = NDF_VALUE_ARRAY;
+      value.as.array = array->handle();
+    } else {
+      value = Convert(object, arg);
+    }
   }
 }
 
@@ -57,16 +74,16 @@ const Array& Arguments::ArrayOf(PyObject* object, const char* name, bool is_writ
 }
 
 Value Arguments::OperandOf(PyObject* object, const NDFArgInfo& arg) {
-  if (const Array* ours = UnwrapArray(object)) return *ours;
-  const bool is_plain = IsPlainNumber(object);
-  if (const Array* theirs = is_plain ? nullptr : FindArray(object, false)) return *theirs;
+  const std::optional<NDFDType> dtype = DTypeOfNumPyScalar(object);
+  if (!dtype && !IsPlainNumber(object)) {
+    if (const Array* array = FindArray(object, false)) return *array;
+  }
   const std::optional<Value> number = NumberOf(object);
   if (!number) RefuseType(object, arg.name, "an array or a number");
-  if (is_plain || PyObject_HasAttrString(object, "dtype") == 0) return *number;
-  // A NumPy scalar has a dtype, and promotes as a 0-d array does.
+  if (!dtype) return *number;
+  // A NumPy scalar promotes as a 0-d array does.
   static const Op kFull("array.full");
-  const NDFDType dtype = DTypeOf(Object::Retain(object).Attribute("dtype").get());
-  const std::array<NDFValue, 4> values = {Value(std::span<const int64_t>()), *number, Value(dtype),
+  const std::array<NDFValue, 4> values = {Value(std::span<const int64_t>()), *number, Value(*dtype),
                                           Value(DeviceOfCall())};
   return Keep(kFull.Invoke(values));
 }

@@ -66,23 +66,21 @@ PyGetSetDef AskFunction(const char* attribute) {
 }
 
 PyTypeObject* MakeMethodType() {
-  static PyGetSetDef attributes[] = {AskFunction("__name__"),
-                                     AskFunction("__qualname__"),
-                                     AskFunction("__doc__"),
-                                     AskFunction("__text_signature__"),
-                                     {}};
-  static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Method, call), READONLY, nullptr}, {}};
-  PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
-                         {Py_tp_descr_get, reinterpret_cast<void*>(Bind)},
-                         {Py_tp_getset, attributes},
-                         {Py_tp_members, members},
-                         {}};
+  static std::array attributes = {AskFunction("__name__"), AskFunction("__qualname__"),
+                                  AskFunction("__doc__"), AskFunction("__text_signature__"),
+                                  PyGetSetDef{}};
+  static std::array members = {
+      PyMemberDef{"__vectorcalloffset__", T_PYSSIZET, offsetof(Method, call), READONLY, nullptr},
+      PyMemberDef{}};
+  std::array slots = {PyType_Slot{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+                      PyType_Slot{Py_tp_descr_get, reinterpret_cast<void*>(Bind)},
+                      PyType_Slot{Py_tp_getset, attributes.data()},
+                      PyType_Slot{Py_tp_members, members.data()}, PyType_Slot{}};
   // With these flags, x.exp() makes no bound method.
   PyType_Spec spec = {"ndforge.method", sizeof(Method), 0,
                       Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_HAVE_VECTORCALL |
                           Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                      slots};
+                      slots.data()};
   return reinterpret_cast<PyTypeObject*>(Object(PyType_FromSpec(&spec)).release());
 }
 

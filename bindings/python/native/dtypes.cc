@@ -1,6 +1,7 @@
 #include "dtypes.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 namespace ndf::python {
@@ -33,6 +34,20 @@ NDFDType DTypeOf(PyObject* object) {
     found = std::ranges::find(objects, Object(PyObject_CallOneArg(find_dtype, object)).get());
   }
   return static_cast<NDFDType>(found - objects.begin());
+}
+
+std::optional<NDFDType> DTypeOfNumPyScalar(PyObject* object) {
+  static std::map<PyTypeObject*, std::optional<NDFDType>> by_type;  // NumPy's types never die.
+  if (!std::string_view(TypeName(object)).starts_with("numpy.")) return std::nullopt;
+  if (const auto known = by_type.find(Py_TYPE(object)); known != by_type.end())
+    return known->second;
+  std::optional<NDFDType> dtype;
+  if (CheckPython(PyObject_IsInstance(object, Import("numpy", "generic").get())) != 0) {
+    const Object ours(PyObject_CallOneArg(Import("ndforge._dtype", "match").get(),
+                                          Object::Retain(object).Attribute("dtype").get()));
+    if (ours.get() != Py_None) dtype = DTypeOf(ours.get());
+  }
+  return by_type[Py_TYPE(object)] = dtype;
 }
 
 Object DeviceName(NDFDevice device) {

@@ -1,6 +1,8 @@
 // Dtypes and devices, as Python spells them.
 #pragma once
 
+#include <optional>
+
 #include "object.h"
 
 namespace ndf::python {
@@ -13,6 +15,8 @@ int64_t ItemSize(NDFDType dtype);
 
 // Takes ours, a name, NumPy's, PyTorch's or a Python number type.
 NDFDType DTypeOf(PyObject* object);
+
+std::optional<NDFDType> DTypeOfNumPyScalar(PyObject* object);
 
 Object DeviceName(NDFDevice device);
 

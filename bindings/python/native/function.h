@@ -1,8 +1,8 @@
 // Calling an op with Python's arguments.
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <vector>
 
 #include "arguments.h"
 #include "object.h"
@@ -18,14 +18,20 @@ class Function {
 
   const NDFOpInfo& info() const { return info_; }
 
+  // Clearing all the slots is slow enough to show in a small call, and few ops need it.
+  void Clear(Slots& slots) const {
+    constexpr int kUsual = 8;
+    std::fill_n(slots.begin(), kUsual, nullptr);
+    if (info_.num_args >= kUsual) slots.fill(nullptr);
+  }
+
   Object Run(const Slots& slots) const;
 
   // Runs the op on its first arguments.
   Object Run(std::initializer_list<PyObject*> first, PyObject* out = nullptr) const {
     Slots slots;
-    for (size_t i = 0; std::cmp_less(i, info_.num_args); ++i) {
-      slots[i] = i < first.size() ? first.begin()[i] : nullptr;
-    }
+    Clear(slots);
+    std::ranges::copy(first, slots.begin());
     slots[info_.num_args] = out;
     return Run(slots);
   }

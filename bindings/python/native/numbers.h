@@ -41,11 +41,13 @@ inline std::optional<Value> BuiltinNumber(PyObject* object) {
 // Those, and anything with no axes that has item(), such as a NumPy scalar.
 inline std::optional<Value> NumberOf(PyObject* object) {
   if (const std::optional<Value> number = BuiltinNumber(object)) return number;
-  if (PyObject_HasAttrString(object, "item") == 0 || PyObject_HasAttrString(object, "ndim") == 0 ||
-      CheckPython(PyObject_IsTrue(Object(PyObject_GetAttrString(object, "ndim")).get())) != 0) {
+  static PyObject* const kItem = Name("item");
+  static PyObject* const kNdim = Name("ndim");
+  if (PyObject_HasAttr(object, kItem) == 0 || PyObject_HasAttr(object, kNdim) == 0 ||
+      CheckPython(PyObject_IsTrue(Object(PyObject_GetAttr(object, kNdim)).get())) != 0) {
     return std::nullopt;
   }
-  return BuiltinNumber(Object(PyObject_CallMethod(object, "item", nullptr)).get());
+  return BuiltinNumber(Object(PyObject_CallMethodNoArgs(object, kItem)).get());
 }
 
 }  // namespace ndf::python

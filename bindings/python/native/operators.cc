@@ -1,6 +1,7 @@
 #include "operators.h"
 
 #include "capsule.h"
+#include "dtypes.h"
 #include "lists.h"
 #include "numbers.h"
 
@@ -8,8 +9,8 @@ namespace ndf::python {
 namespace {
 
 bool IsOperand(PyObject* object) {
-  return UnwrapArray(object) != nullptr || IsPlainNumber(object) || HasDLPack(object) ||
-         NumberOf(object).has_value();
+  return UnwrapArray(object) != nullptr || IsPlainNumber(object) || DTypeOfNumPyScalar(object) ||
+         HasDLPack(object) || NumberOf(object).has_value();
 }
 
 const Function& ComparisonOf(int comparison) {

@@ -1,7 +1,7 @@
 // Array's operators, as slots of its type. slots.i says which op each one runs.
 #pragma once
 
-#include <algorithm>
+#include <array>
 
 #include "function.h"
 
@@ -10,13 +10,15 @@ namespace ndf::python {
 // A string literal as a template argument.
 template <size_t kSize>
 struct OpName {
-  constexpr OpName(const char (&literal)[kSize]) { std::copy_n(literal, kSize, text); }
-  char text[kSize]{};
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): that is a literal's type.
+  constexpr OpName(const char (&literal)[kSize]) : text(std::to_array(literal)) {}
+
+  std::array<char, kSize> text;
 };
 
 template <OpName kName>
 const Function& FunctionOf() {
-  static const Function kFunction(kName.text);
+  static const Function kFunction(kName.text.data());
   return kFunction;
 }
 

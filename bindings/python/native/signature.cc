@@ -74,7 +74,8 @@ Object Signature::Call(PyObject* const* given, Py_ssize_t count, PyObject* keywo
           num_positional_, count);
   }
 
-  Slots slots{};
+  Slots slots;
+  function_.Clear(slots);
   for (Py_ssize_t i = 0; i < count - skipped; ++i) {
     slots[parameters_[i].slot] = given[i > gathering_position_ ? i + skipped : i];
   }

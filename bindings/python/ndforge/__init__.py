@@ -13,8 +13,8 @@ from ._overloads import *  # noqa: F403
 from ._queries import *  # noqa: F403
 from ._settings import *  # noqa: F403
 
-normal_like = getattr(random, "normal_like", None)
-uniform_like = getattr(random, "uniform_like", None)
+from .random import normal_like as normal_like
+from .random import uniform_like as uniform_like
 
 __version__ = _core.version()
 

@@ -63,9 +63,9 @@ def run_ufunc(self: Array, ufunc: Any, method: str, *inputs: Any, **options: Any
     import numpy as np
 
     is_operator = method == "__call__" and not options and ufunc.__name__ in _REFLECTED
-    if is_operator and isinstance(theirs := inputs[0], np.ndarray | np.generic):
+    if is_operator and isinstance(theirs := inputs[0], (np.ndarray, np.generic)):
         # A comparison has turned its scalar into an array, which would be on the wrong device.
-        operand = theirs[()] if theirs.ndim == 0 else theirs
+        operand = theirs[()] if isinstance(theirs, np.ndarray) and theirs.ndim == 0 else theirs
         return getattr(self, _REFLECTED[ufunc.__name__])(operand)
     return getattr(ufunc, method)(*_for_numpy(inputs), **_for_numpy(options))
 
