@@ -39,3 +39,30 @@ public class Lifetime
     [Benchmark(Description = "create_dispose/float32")]
     public void CreateAndDispose() => NDArray.Empty([Size]).Dispose();
 }
+
+/// <summary>The sum of two arrays, as a new array and into an existing one.</summary>
+public class Arithmetic
+{
+    private NDArray _a = null!, _b = null!, _destination = null!;
+
+    [Params(16, 1 << 16)]
+    public int Size { get; set; }
+
+    [GlobalSetup]
+    public void Setup() =>
+        (_a, _b, _destination) = (NDArray.Ones(Size), NDArray.Ones(Size), NDArray.Zeros(Size));
+
+    [GlobalCleanup]
+    public void Cleanup()
+    {
+        _a.Dispose();
+        _b.Dispose();
+        _destination.Dispose();
+    }
+
+    [Benchmark(Description = "add/float32")]
+    public void Add() => (_a + _b).Dispose();
+
+    [Benchmark(Description = "add_into/float32")]
+    public void AddInto() => NDArray.Add(_a, _b, destination: _destination);
+}

@@ -51,8 +51,8 @@ ManualConfig config = ManualConfig.CreateEmpty()
     .AddFilter(new SimpleFilter(c => FileSystemName.MatchesSimpleExpression(pattern, NameOf(c))))
     .WithArtifactsPath(Path.Combine(AppContext.BaseDirectory, "artifacts"));
 
-BenchmarkReport[] reports =
-    [.. BenchmarkRunner.Run([typeof(Draws), typeof(Lifetime)], config).SelectMany(s => s.Reports)];
+Type[] cases = [typeof(Draws), typeof(Lifetime), typeof(Arithmetic)];
+BenchmarkReport[] reports = [.. BenchmarkRunner.Run(cases, config).SelectMany(s => s.Reports)];
 if (reports.Length == 0 || reports.Any(report => report.ResultStatistics is null))
 {
     Console.Error.WriteLine(

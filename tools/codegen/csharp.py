@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from tools.codegen.csharp_operators import operators
 from tools.codegen.csharp_parameter import Parameter, parameters_of
 from tools.codegen.csharp_syntax import (
     Lines,
@@ -43,6 +44,7 @@ _RESULTS = {
     ResultKind.NEW: ("NDArray", "Invoke", "A new array to dispose."),
     ResultKind.OPTIONAL: ("NDArray?", "InvokeOptional", "A new array to dispose, or None."),
     ResultKind.NONE: ("void", "InvokeInPlace", None),
+    ResultKind.LIST: ("NDArray[]", "InvokeList", "New arrays to dispose."),
 }
 
 _DESTINATIONS = {
@@ -50,26 +52,39 @@ _DESTINATIONS = {
     ResultKind.FILLED: "NDArray destination",
 }
 
+# NDArray.Views.cs has the instance forms of these.
+_WRITTEN_BY_HAND = {"array.index", "array.reshape", "array.transpose"}
+
+# .NET marks each word of a name.
+_RESPELLED = {
+    name.lower(): name
+    for name in (
+        *("AddMM", "AllClose", "ArgMax", "ArgMin", "AsType", "CumProd", "CumSum", "IsClose"),
+        *("IsFinite", "IsInf", "IsNaN", "LogSumExp", "MatMul", "SwapAxes"),
+    )
+}
+
 
 def emit(registry: Registry) -> str:
     """Returns the text of Ops.g.cs."""
-    older = [op for op in registry.ops if all(a.type < ArgType.OPERAND for a in op.args)]
-    registry = Registry(registry.abi_version, tuple(op for op in older if op.result in _RESULTS))
     by_name = {op.name: op for op in registry.ops}
     methods: defaultdict[str, list[Lines]] = defaultdict(list)
     classes = []
     for op in registry.ops:
         if op.family in _OWNERS:
             methods[_OWNERS[op.family]].append(_method(op, "public static", _name_of(op), []))
+            if _has_instance_form(op):
+                methods["NDArray"].append(_instance_method(op))
         elif op.family == "init":
             classes.append(_initializer(op))
         elif op.family != "optim":
             raise ValueError(f"{op.name}: {__name__} has no C# class for the family '{op.family}'")
         elif not op.name.endswith("_state"):
             classes.append(_optimizer(op, by_name.get(f"{op.name}_state")))
+    methods["NDArray"] += operators()
 
     owners = [block([f"unsafe partial class {name}"], spaced(m)) for name, m in methods.items()]
-    enums = [_enum(p) for op in registry.ops for p in parameters_of(op) if p.arg.choices]
+    enums = _enums([p for op in registry.ops for p in parameters_of(op) if p.arg.choices])
     return "\n".join(spaced([_HEADER, _op_table(registry), *owners, *classes, *enums])) + "\n"
 
 
@@ -80,6 +95,14 @@ def _op_table(registry: Registry) -> Lines:
         for op in registry.ops
     ]
     return block(["internal static class Ops"], spaced([version, ops]))
+
+
+def _enums(parameters: list[Parameter]) -> list[Lines]:
+    by_name: dict[str, Parameter] = {}
+    for p in parameters:
+        if by_name.setdefault(p.enum_name, p).arg.choices != p.arg.choices:
+            raise ValueError(f"{p.op.name}: {p.enum_name} has other choices in another op")
+    return [_enum(p) for p in by_name.values()]
 
 
 def _enum(parameter: Parameter) -> Lines:
@@ -124,6 +147,8 @@ def _class(
     op: Op, base: str, settings: list[Parameter], accessors: str, members: list[Lines]
 ) -> Lines:
     """A class that takes some of an op's arguments once, and keeps them as properties."""
+    if lists := [p.arg.name for p in settings if p.is_dims]:
+        raise ValueError(f"{op.name}: a class cannot hold the optional list '{lists[0]}'")
     names = _spellings(op)
     constructor = block(
         [
@@ -153,29 +178,50 @@ def _method(op: Op, modifiers: str, name: str, settings: list[Parameter]) -> Lin
     """A method that runs `op`. Arguments named like `settings` come from properties instead."""
     held = {p.name for p in settings}
     parameters = [p for p in parameters_of(op) if p.name not in held]
-    return_type, invoke, returns = _RESULTS[op.result]
-
-    doc = doc_comment(op.doc, _spellings(op))
-    doc += [_param_doc(p.bare_name, p.doc, op) for p in parameters]
-    declarations = [p.declaration for p in parameters]
+    return_type, invoke, _ = _RESULTS[op.result]
     required = [p.name for p in parameters if p.is_handle and not p.default]
-    if op.result in _DESTINATIONS:
-        doc.append(_param_doc("destination", "The array to write.", op))
-        declarations.append(_DESTINATIONS[op.result])
     if op.result is ResultKind.FILLED:
         required.append("destination")
-    if returns:
-        doc.append(f"/// <returns>{doc_text(returns, _spellings(op))}</returns>")
-    doc.append(
-        '/// <exception cref="ArgumentException">A value, dtype or shape does not fit.</exception>'
-    )
 
     start = f"{'' if return_type == 'void' else 'return '}Ops.{pascal_case(op.name)}.{invoke}("
     end = ", destination);" if op.result in _DESTINATIONS else ");"
     body = [f"ArgumentNullException.ThrowIfNull({array});" for array in required]
     body += _call(op, settings, lambda values: [start, *indent(values)], end)
-    header = signature(f"{modifiers} {return_type} {name}", _required_first(declarations))
-    return block([*doc, *header], body)
+    return block(_header(op, modifiers, name, parameters), body)
+
+
+def _has_instance_form(op: Op) -> bool:
+    return (
+        _OWNERS[op.family] == "NDArray"
+        and op.args[0].type in (ArgType.ARRAY, ArgType.OPERAND)
+        and op.name not in _WRITTEN_BY_HAND
+    )
+
+
+def _instance_method(op: Op) -> Lines:
+    """Calls the static method with `this` as its first argument."""
+    _, *parameters = parameters_of(op)
+    passed = [p.name for p in parameters] + (["destination"] if op.result in _DESTINATIONS else [])
+    arguments = ", ".join(["this", *(f"{name}: {name}" for name in passed)])
+    call = f"=> NDArray.{_name_of(op)}({arguments});"
+    return [*_header(op, "public", _name_of(op), parameters), *indent([call])]
+
+
+def _header(op: Op, modifiers: str, name: str, parameters: list[Parameter]) -> Lines:
+    """A method's documentation and signature."""
+    return_type, _, returns = _RESULTS[op.result]
+    doc = doc_comment(op.doc, _spellings(op))
+    doc += [_param_doc(p.bare_name, p.doc, op) for p in parameters]
+    declarations = [p.declaration for p in parameters]
+    if op.result in _DESTINATIONS:
+        doc.append(_param_doc("destination", "The array to write.", op))
+        declarations.append(_DESTINATIONS[op.result])
+    if returns:
+        doc.append(f"/// <returns>{doc_text(returns, _spellings(op))}</returns>")
+    doc.append(
+        '/// <exception cref="ArgumentException">A value, dtype or shape does not fit.</exception>'
+    )
+    return [*doc, *signature(f"{modifiers} {return_type} {name}", _required_first(declarations))]
 
 
 def _call(
@@ -185,9 +231,9 @@ def _call(
     sources = {p.name: p.property_name + (".Span" if p.is_span else "") for p in settings}
     sourced = [(p, sources.get(p.name, p.name)) for p in parameters_of(op)]
     lines = statement(["[", *indent(f"{p.value(source)}," for p, source in sourced), f"]{end}"])
-    if pins := [p.pin(source) for p, source in sourced if p.is_span]:
+    if pins := [p.pin(source) for p, source in sourced if p.arg.type is ArgType.INTS]:
         lines = block(pins, lines)
-    return [p.lease for p, _ in sourced if p.is_handle] + lines
+    return [p.lease for p, _ in sourced if p.lease] + lines
 
 
 def _required_first(declarations: list[str]) -> list[str]:
@@ -204,4 +250,4 @@ def _spellings(op: Op) -> dict[str, str]:
 
 
 def _name_of(op: Op) -> str:
-    return pascal_case(op.short_name)
+    return _RESPELLED.get(op.short_name, pascal_case(op.short_name))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tools.codegen.csharp_syntax import camel_case, literal, pascal_case
-from tools.codegen.registry import Arg, ArgType, Op, ResultKind
+from tools.codegen.registry import Arg, ArgType, Op
 
 _TYPES = {
     ArgType.BOOL: "bool",
@@ -15,10 +15,16 @@ _TYPES = {
     ArgType.DEVICE: "Device",
     ArgType.ARRAY: "NDArray",
     ArgType.GENERATOR: "Generator",
+    ArgType.OPERAND: "Operand",
+    ArgType.ARRAYS: "ReadOnlySpan<NDArray>",
+    ArgType.INDEX: "ReadOnlySpan<Subscript>",
 }
 
 # .NET spells out what Python's frameworks abbreviate.
-_RESPELLED = {"lr": "learning_rate"}
+_RESPELLED = {"keepdims": "keep_dims", "lr": "learning_rate"}
+
+# Choices that mean the same in every op.
+_SHARED_ENUMS = {"layout": "Layout"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,8 @@ class Parameter:
     @property
     def enum_name(self) -> str:
         """Includes the op's name, so that a new op never changes an existing enum."""
-        return pascal_case(f"{self.op.short_name}_{self.arg.name}")
+        own = pascal_case(f"{self.op.short_name}_{self.arg.name}")
+        return _SHARED_ENUMS.get(self.arg.name, own)
 
     @property
     def is_handle(self) -> bool:
@@ -50,14 +57,19 @@ class Parameter:
 
     @property
     def is_span(self) -> bool:
-        return self.arg.type is ArgType.INTS
+        return self.arg.type is ArgType.INTS and not self.is_dims
+
+    @property
+    def is_dims(self) -> bool:
+        """A span cannot tell [] from an omitted argument."""
+        return self.arg.type is ArgType.INTS and self.arg.default is not None
 
     @property
     def default(self) -> str | None:
-        """Where C# has no constant for the default, `null` or an empty span stands for it."""
+        """Where C# has no constant for the default, `null` or `default` stands for it."""
         if self.arg.default is None:
             return None
-        if self.is_span:
+        if self.is_dims or self.arg.type is ArgType.OPERAND:
             return "default"
         match self.arg.type, self.arg.default_value():
             case ArgType.BOOL | ArgType.INT | ArgType.FLOAT, bool() | int() | float() as number:
@@ -69,6 +81,8 @@ class Parameter:
 
     @property
     def type(self) -> str:
+        if self.is_dims:
+            return "Dims"
         name = self.enum_name if self.arg.type is ArgType.CHOICE else _TYPES[self.arg.type]
         return f"{name}?" if self.default == "null" else name
 
@@ -83,13 +97,23 @@ class Parameter:
         return self.arg.doc
 
     @property
-    def lease(self) -> str:
-        """The statement that keeps a handle open until the method returns."""
-        access = "?." if self.default else "."
-        return f"using var {self.bare_name}Lease = new Lease({self.name}{access}Handle);"
+    def lease(self) -> str | None:
+        """The statement that keeps the argument's handles open until the method returns."""
+        match self.arg.type:
+            case ArgType.ARRAY | ArgType.GENERATOR:
+                lease = f"Lease({self.name}{'?' if self.default else ''}.Handle)"
+            case ArgType.OPERAND:
+                lease = f"Lease({self.name}.Handle)"
+            case ArgType.ARRAYS:
+                lease = f"ListLease({self.name})"
+            case ArgType.INDEX:
+                lease = f"ListLease({self.name}, {parameters_of(self.op)[0].name}.Shape)"
+            case _:
+                return None
+        return f"using var {self.bare_name}Lease = new {lease};"
 
     def pin(self, source: str) -> str:
-        return f"fixed (long* {self.bare_name}Items = {source})"
+        return f"fixed (long* {self.bare_name}Items = {source}{'.Items' if self.is_dims else ''})"
 
     def value(self, source: str) -> str:
         """The expression that makes an NDFValue of `source`, after any lease or pin."""
@@ -98,15 +122,14 @@ class Parameter:
                 return f"OpValue.Of{_TYPES[self.arg.type]}({self.bare_name}Lease)"
             case ArgType.CHOICE:
                 return f"OpValue.Of(({'long?' if self.default == 'null' else 'long'}){source})"
+            case ArgType.OPERAND:
+                return f"{source}.ToValue({self.bare_name}Lease)"
+            case ArgType.ARRAYS | ArgType.INDEX:
+                return f"{self.bare_name}Lease.Value"
+            case ArgType.INTS if self.is_dims:
+                return f"{source}.ToValue({self.bare_name}Items)"
             case ArgType.INTS:
-                value = f"OpValue.Of({self.bare_name}Items, {source}.Length)"
-                if not self.default:
-                    return value
-                omitted = f"{source}.IsEmpty"
-                # C# cannot tell [] from an omitted span. With no array to take it from, it is 0-d.
-                if self.arg.name == "shape" and self.op.result is ResultKind.ARRAY:
-                    omitted += " && destination is not null"
-                return f"{omitted} ? default : {value}"
+                return f"OpValue.Of({self.bare_name}Items, {source}.Length)"
             case _:
                 return f"OpValue.Of({source})"
 

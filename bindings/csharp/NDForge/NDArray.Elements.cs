@@ -135,15 +135,9 @@ public sealed unsafe partial class NDArray
     private T CopyElement<T>(ReadOnlySpan<long> index)
         where T : unmanaged
     {
-        Span<(long, long)> bounds = stackalloc (long, long)[index.Length];
-        for (int axis = 0; axis < index.Length; axis++)
-        {
-            bounds[axis] = (index[axis], index[axis] + 1);
-        }
-
-        using NDArray? element = index.IsEmpty ? null : ViewBlock(bounds);
+        using NDArray element = this[[.. index]];
         T value = default;
-        (element ?? this).CopyTo(new Span<T>(ref value));
+        element.CopyTo(new Span<T>(ref value));
         return value;
     }
 

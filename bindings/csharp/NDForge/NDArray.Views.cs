@@ -1,67 +1,43 @@
 namespace NDForge;
 
-// Views and conversions, as instance forms of the generated ops.
+// The instance forms of ops that C# has a better spelling for than the generated one.
 public sealed partial class NDArray
 {
-    /// <summary>Views a block of the array, as in <c>x[1..3, ..^1]</c>.</summary>
-    /// <param name="ranges">One for each of the leading axes. The other axes stay whole.</param>
-    /// <returns>A new array to dispose, which shares this one's memory.</returns>
+    /// <summary>Reads or overwrites part of the array, as in <c>x[1..3, ^1]</c>.</summary>
+    /// <param name="key">One part for each of the leading axes. The other axes stay whole.</param>
+    /// <value>
+    /// A new array to dispose: a view, or a copy if the key has arrays. One that is set broadcasts;
+    /// to set a number, use <see cref="Assign(ReadOnlySpan{Subscript}, Operand)"/>.
+    /// </value>
     /// <exception cref="ArgumentOutOfRangeException">
-    /// A range leaves its axis, or there are none, or more than axes.
+    /// A part leaves its axis, or there are more parts than axes.
     /// </exception>
-    public NDArray this[params ReadOnlySpan<Range> ranges]
+    public NDArray this[params ReadOnlySpan<Subscript> key]
     {
-        get
-        {
-            ArgumentOutOfRangeException.ThrowIfZero(ranges.Length);
-            ArgumentOutOfRangeException.ThrowIfGreaterThan(ranges.Length, Rank);
-            Span<(long, long)> bounds = stackalloc (long, long)[ranges.Length];
-            for (int axis = 0; axis < ranges.Length; axis++)
-            {
-                // Range's own arithmetic is 32-bit, and an axis may be longer.
-                (Range range, long size) = (ranges[axis], Shape[axis]);
-                long start = range.Start.IsFromEnd ? size - range.Start.Value : range.Start.Value;
-                long stop = range.End.IsFromEnd ? size - range.End.Value : range.End.Value;
-                if (start < 0 || start > stop || stop > size)
-                {
-                    throw new ArgumentOutOfRangeException(
-                        nameof(ranges), $"{range} does not fit axis {axis} of {Format(Shape)}.");
-                }
-
-                bounds[axis] = (start, stop);
-            }
-
-            return ViewBlock(bounds);
-        }
+        get => Index(this, key);
+        set => Assign(this, key, value);
     }
 
     /// <summary>Views the array with its axes in another order.</summary>
     /// <param name="axes">The axis for each position. With none, the order is reversed.</param>
     /// <returns>A new array to dispose, which shares this one's memory.</returns>
-    public NDArray Transpose(params ReadOnlySpan<long> axes) => PermuteDims(this, axes);
+    public NDArray Transpose(params ReadOnlySpan<long> axes) =>
+        Transpose(this, axes.IsEmpty ? default(Dims) : axes);
 
     /// <summary>Gives the elements another shape: as a view if possible, else as a copy.</summary>
     /// <param name="shape">The new sizes. One may be -1, which stands for the rest.</param>
     /// <returns>A new array to dispose.</returns>
     public NDArray Reshape(params ReadOnlySpan<long> shape) => Reshape(this, shape);
 
-    /// <summary>Copies the array to a device, even if it is already there.</summary>
-    /// <returns>A new row-major array to dispose.</returns>
-    public NDArray To(Device device) => Copy(this, device: device);
+    /// <summary>Gives the values a dtype: as a view if they have it, else as a copy.</summary>
+    /// <returns>A new array to dispose.</returns>
+    public NDArray To(DType dtype) => To(this, dtype: dtype);
 
-    /// <summary>Copies the array as a dtype, even if it already has it.</summary>
-    /// <returns>A new row-major array to dispose.</returns>
-    public NDArray To(DType dtype) => Copy(this, dtype);
+    /// <summary>Sets every element to one value.</summary>
+    /// <exception cref="ArgumentException">The dtype cannot hold the value.</exception>
+    public void Fill(Scalar value) => FullLike(this, value, destination: this);
 
-    private NDArray ViewBlock(ReadOnlySpan<(long Start, long Stop)> bounds)
-    {
-        NDArray view = Slice(this, 0, bounds[0].Start, bounds[0].Stop);
-        for (int axis = 1; axis < bounds.Length; axis++)
-        {
-            using NDArray wider = view;
-            view = Slice(wider, axis, bounds[axis].Start, bounds[axis].Stop);
-        }
-
-        return view;
-    }
+    /// <summary>Overwrites the elements with another array's, of any dtype and device.</summary>
+    /// <exception cref="ArgumentException">The source does not broadcast to this shape.</exception>
+    public void CopyFrom(NDArray source) => Copy(source, destination: this);
 }

@@ -42,6 +42,20 @@ public sealed unsafe partial class NDArray : IDisposable
     /// <summary>The type of the elements.</summary>
     public DType DType => Info.DType;
 
+    /// <summary>The bytes in one element.</summary>
+    public int ItemSize => DType switch
+    {
+        DType.Bool or DType.Int8 or DType.UInt8 => 1,
+        DType.Int16 or DType.UInt16 or DType.Float16 or DType.BFloat16 => 2,
+        DType.Int32 or DType.UInt32 or DType.Float32 => 4,
+        DType.Complex128 => 16,
+        _ => 8,
+    };
+
+    /// <summary>How far into <see cref="Storage()"/> the first element is, in elements.</summary>
+    public long StorageOffset =>
+        Info.Data is null ? 0 : ((nint)_info.Data - _info.Storage) / ItemSize;
+
     /// <summary>Where the elements are.</summary>
     public Device Device => Info.Device;
 
@@ -73,6 +87,22 @@ public sealed unsafe partial class NDArray : IDisposable
         }
     }
 
+    /// <summary>Whether the shapes are equal, without broadcasting.</summary>
+    public bool HasSameShape(NDArray other)
+    {
+        ArgumentNullException.ThrowIfNull(other);
+        return Shape.SequenceEqual(other.Shape);
+    }
+
+    /// <summary>Whether the two arrays' buffers overlap, even if their elements do not.</summary>
+    public bool SharesStorage(NDArray other)
+    {
+        ArgumentNullException.ThrowIfNull(other);
+        (ArrayInfo a, ArrayInfo b) = (Info, other.Info);
+        long end = Math.Min(a.Storage + a.StorageBytes, b.Storage + b.StorageBytes);
+        return a.Device == b.Device && Math.Max(a.Storage, b.Storage) < end;
+    }
+
     /// <summary>
     /// Releases the array, once no call is using it. Doing so again has no effect.
     /// </summary>
@@ -98,6 +128,6 @@ public sealed unsafe partial class NDArray : IDisposable
             + $"device: {Device})";
     }
 
-    private static string Format(ReadOnlySpan<long> numbers) =>
+    internal static string Format(ReadOnlySpan<long> numbers) =>
         $"[{string.Join(", ", numbers.ToArray())}]";
 }

@@ -133,7 +133,7 @@ public class ArrayTests
     }
 
     [Fact]
-    public void MovesBetweenDevicesAsACopy()
+    public void CopiesOnlyToAnotherDevice()
     {
         using var scope = new DisposeScope();
         NDArray host = Counting([3]);
@@ -143,7 +143,7 @@ public class ArrayTests
 
         Assert.Equal("cuda:0", onGpu.Device.ToString());
         Assert.Equal([0, 1, 2], onGpu.To(Device.Cpu).ToArray<float>());
-        Assert.Equal([0, 1, 2], sameDevice.ToArray<float>());
+        Assert.Equal([0, 0, 0], sameDevice.ToArray<float>());
     }
 
     [Fact]

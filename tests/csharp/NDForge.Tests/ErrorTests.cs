@@ -66,7 +66,7 @@ public class ErrorTests
         AssertFails<ArgumentOutOfRangeException>("0..4 does not fit axis 1", () => _ = x[.., ..4]);
         AssertFails<ArgumentOutOfRangeException>("^3..^0 does not fit", () => _ = x[^3..]);
         AssertFails<ArgumentOutOfRangeException>("2..1 does not fit", () => _ = x[2..1]);
-        AssertFails<ArgumentOutOfRangeException>("ranges", () => _ = x[.., .., ..]);
+        AssertFails<ArgumentOutOfRangeException>("(2, 3)", () => _ = x[.., .., ..]);
     }
 
     [Fact]

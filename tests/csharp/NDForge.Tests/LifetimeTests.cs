@@ -186,6 +186,13 @@ public class LifetimeTests
             Rand.Normal(0, 1, x.Shape, x.DType, x.Device, generator, x);
             NDArray.Full(x.Shape, x.GetValue<float>(x.Rank, x.Strides[1]), destination: y);
             NDArray.Copy(x, destination: y);
+            NDArray.Add(x, 2, alpha: 0.5, destination: y).Exp(destination: y);
+            NDArray alias = y;
+            alias *= x;
+            NDArray.Concat([x], destination: y);
+            x.Sum([], destination: y);
+            y.Assign([1.., Subscript.Ellipsis], 3);
+            y.Fill(1);
             xavier.Initialize(x, generator);
             sgd.Update(x, y, state);
             generator.State = generator.State with { Draw = 0 };

@@ -137,6 +137,10 @@ internal static unsafe partial class Native
     public static partial int NDFOpInvoke(nint op, OpValue* args, int count, nint* result);
 
     [LibraryImport(Library)]
+    public static partial int NDFOpInvokeList(
+        nint op, ReadOnlySpan<OpValue> args, int count, out int resultCount, out nint* results);
+
+    [LibraryImport(Library)]
     public static partial int NDFInitRulesCreate(
         nint initializer, ReadOnlySpan<OpValue> args, int count, out nint rules);
 

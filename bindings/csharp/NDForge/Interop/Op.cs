@@ -29,6 +29,19 @@ internal sealed unsafe class Op(string name)
 
     public void InvokeInPlace(ReadOnlySpan<OpValue> arguments) => Run(arguments, 0);
 
+    public NDArray[] InvokeList(ReadOnlySpan<OpValue> arguments)
+    {
+        Native.Check(Native.NDFOpInvokeList(
+            Handle, arguments, arguments.Length, out int count, out nint* results));
+        var arrays = new NDArray[count];
+        for (int i = 0; i < count; i++)
+        {
+            arrays[i] = new NDArray(results[i]);
+        }
+
+        return arrays;
+    }
+
     private nint Run(ReadOnlySpan<OpValue> arguments, nint output)
     {
         fixed (OpValue* first = arguments)

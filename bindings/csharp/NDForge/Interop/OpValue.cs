@@ -29,7 +29,15 @@ internal readonly struct OpValue
         Device = 9,
         Array = 10,
         Generator = 11,
+        List = 12,
+        Slice = 13,
+        NewAxis = 14,
+        Ellipsis = 15,
     }
+
+    public static OpValue NewAxis => new(Kind.NewAxis, 0);
+
+    public static OpValue Ellipsis => new(Kind.Ellipsis, 0);
 
     public static OpValue Of(bool value) => new(Kind.Bool, value ? 1 : 0);
 
@@ -58,6 +66,15 @@ internal readonly struct OpValue
         value is { } given ? new(Kind.Device, Unsafe.BitCast<Device, long>(given)) : default;
 
     public static unsafe OpValue Of(long* items, int count) => new(Kind.Ints, (long)items, count);
+
+    public static unsafe OpValue OfList(OpValue* items, int count) =>
+        new(Kind.List, (long)items, count);
+
+    public static unsafe OpValue OfSlice(OpValue* bounds, long? start, long? stop, long step)
+    {
+        (bounds[0], bounds[1], bounds[2]) = (Of(start), Of(stop), Of(step));
+        return new(Kind.Slice, (long)bounds, 3);
+    }
 
     public static OpValue OfNDArray(Lease array) => OfPointer(Kind.Array, array.Pointer);
 
