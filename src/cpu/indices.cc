@@ -37,12 +37,11 @@ bool LocateRange(const LocateTask task, int64_t begin, int64_t end) {
 NDF_INLINE uint64_t TrueBits(const uint8_t* mask, int64_t count) {
   constexpr hn::CappedTag<uint8_t, kWordBits> kTag;
   uint64_t bits = 0;
-  if (count < kWordBits) {
-    for (int i = 0; i < count; ++i) bits |= static_cast<uint64_t>(mask[i] != 0) << i;
-    return bits;
-  }
-  for (size_t i = 0; i < kWordBits; i += hn::Lanes(kTag)) {
-    bits |= hn::BitsFromMask(kTag, hn::Ne(hn::LoadU(kTag, mask + i), hn::Zero(kTag))) << i;
+  constexpr int64_t kLanes = hn::MaxLanes(kTag);
+  for (int64_t i = 0; i < std::min<int64_t>(count, kWordBits); i += kLanes) {
+    const auto bytes =
+        count - i >= kLanes ? hn::LoadU(kTag, mask + i) : hn::LoadN(kTag, mask + i, count - i);
+    bits |= hn::BitsFromMask(kTag, hn::Ne(bytes, hn::Zero(kTag))) << i;
   }
   return bits;
 }

@@ -21,7 +21,9 @@ class Mover {
         stride_(task.stride),
         plain_(task.loop, PickTask::kPlain),
         picked_(task.loop, PickTask::kPicked),
-        indices_(task.loop, PickTask::kIndices) {}
+        indices_(task.loop, PickTask::kIndices),
+        is_dense_(stride_ == kSize && plain_.step == kSize && picked_.step == 0 &&
+                  indices_.step == sizeof(int64_t)) {}
 
   // An address that all runs which may write to the same element share, and few others do.
   NDF_INLINE const std::byte* RowOf(const Offsets& offsets) const {
@@ -34,24 +36,34 @@ class Mover {
     std::byte* plain = plain_.data + offsets[PickTask::kPlain];
     std::byte* picked = picked_.data + offsets[PickTask::kPicked];
     const std::byte* indices = indices_.data + offsets[PickTask::kIndices];
+    if (is_dense_) {
+      const auto* index = reinterpret_cast<const int64_t*>(indices);
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) {
+        Move(plain + i * kSize, picked + WrapIndex(index[i], size_) * kSize, kSize);
+      }
+      return;
+    }
     if (indices_.step != 0) {
 #pragma GCC unroll 4
       for (int64_t i = 0; i < count; ++i) {
         Move(plain + i * plain_.step,
-             picked + i * picked_.step + OffsetAt(indices + i * indices_.step), sizeof(T));
+             picked + i * picked_.step + OffsetAt(indices + i * indices_.step), kSize);
       }
       return;
     }
     picked += OffsetAt(indices);
-    if (plain_.step == sizeof(T) && picked_.step == sizeof(T) && count >= 8) {
-      return Move(plain, picked, count * sizeof(T));
+    if (plain_.step == kSize && picked_.step == kSize && count >= 8) {
+      return Move(plain, picked, count * kSize);
     }
     for (int64_t i = 0; i < count; ++i) {
-      Move(plain + i * plain_.step, picked + i * picked_.step, sizeof(T));
+      Move(plain + i * plain_.step, picked + i * picked_.step, kSize);
     }
   }
 
  private:
+  static constexpr int64_t kSize = sizeof(T);
+
   struct Lane {
     Lane(const Loop& loop, int operand)
         : data(loop.operands[operand].data), step(loop.operands[operand].strides[loop.ndim - 1]) {}
@@ -73,6 +85,7 @@ class Mover {
   Lane plain_;
   Lane picked_;
   Lane indices_;
+  bool is_dense_;  // The usual case, whose constant strides save registers and multiplications.
 };
 
 // Single elements cost the same whatever their size. Whole rows move at the speed of memory.

@@ -59,6 +59,7 @@ Picks PicksWhere(const Array& x, int axis, const Array& mask) {
               .stride = mask.ndim() == 0 ? 0 : strides[mask.ndim() - 1],
               .may_repeat = false};
   if (mask.ndim() < 2 || picks.indices.size() == 0) return picks;
+  if (x.is_contiguous() && shape[mask.ndim() - 1] > 1) return picks;
   if (const auto flat = ReshapeView(x.View(shape, strides), {mask.size()})) {
     picks.stride = flat->strides()[0];
     return picks;
@@ -83,6 +84,37 @@ Picks PicksWhere(const Array& x, int axis, const Array& mask) {
   return places;
 }
 
+// For a key with several arrays.
+Picks PicksOfAll(const Array& x, const IndexKey& key, int ellipsis_ndim) {
+  const auto for_each_array = [&](const auto& visit) {
+    int axis = 0;
+    for (const IndexItem& item : key) {
+      if (const auto* array = std::get_if<const Array*>(&item)) visit(**array, axis);
+      axis += AxesTaken(item, ellipsis_ndim);
+    }
+  };
+  // Masks come first, since their shape is known only once they are read.
+  std::vector<Picks> parts;
+  Dims shape;
+  for_each_array([&](const Array& index, int axis) {
+    if (IsMask(index)) parts.push_back(PicksWhere(x, axis, index));
+    const Dims& own = IsMask(index) ? parts.back().indices.shape() : index.shape();
+    try {
+      shape = BroadcastShapes(shape, own);
+    } catch (const Error&) {
+      Fail(NDF_OUT_OF_RANGE, "index arrays of shapes {} and {} do not broadcast", shape, own);
+    }
+  });
+  // As in NumPy, indices that are never used may be out of range, unless they are 0-d.
+  const bool is_empty = CountElements(shape) == 0;
+  for_each_array([&](const Array& index, int axis) {
+    if (IsMask(index)) return;
+    const bool is_unused = is_empty && index.ndim() > 0;
+    parts.push_back(PicksAlong(x, axis, is_unused ? BroadcastTo(index, shape) : index));
+  });
+  return Combined(parts);
+}
+
 }  // namespace
 
 Picks PicksAlong(const Array& x, int axis, const Array& indices) {
@@ -95,11 +127,11 @@ Picks PicksAlong(const Array& x, int axis, const Array& indices) {
 Indexed::Indexed(const Array& x, const IndexKey& key) : x_(x) {
   int64_t taken = 0;
   int ellipses = 0;
-  bool has_arrays = false;
+  int arrays = 0;
   for (const IndexItem& item : key) {
     taken += AxesTaken(item, 0);
     ellipses += std::holds_alternative<Ellipsis>(item) ? 1 : 0;
-    has_arrays |= std::holds_alternative<const Array*>(item);
+    arrays += std::holds_alternative<const Array*>(item) ? 1 : 0;
   }
   if (ellipses > 1) Fail(NDF_OUT_OF_RANGE, "an index has at most one ellipsis, not {}", ellipses);
   if (taken > x.ndim()) {
@@ -130,37 +162,20 @@ Indexed::Indexed(const Array& x, const IndexKey& key) : x_(x) {
       AddAxis(1, 0);
     } else if (std::holds_alternative<Ellipsis>(item)) {
       keep_axes(axis + ellipsis_ndim);
+    } else if (arrays == 1) {
+      const Array& array = *std::get<const Array*>(item);
+      picks_ = IsMask(array) ? PicksWhere(x, axis, array) : PicksAlong(x, axis, array);
     }
     axis += AxesTaken(item, ellipsis_ndim);
   }
   keep_axes(x.ndim());
-  if (has_arrays) AddPicks(key, ellipsis_ndim);
-}
-
-void Indexed::AddPicks(const IndexKey& key, int ellipsis_ndim) {
-  std::vector<Picks> parts;  // Used only if there are several.
-  Dims picked_shape;
-  int axis = 0;
-  for (const IndexItem& item : key) {
-    if (const auto* array = std::get_if<const Array*>(&item)) {
-      if (picks_) parts.push_back(std::move(*picks_));
-      const Array& index = **array;
-      picks_ = IsMask(index) ? PicksWhere(x_, axis, index) : PicksAlong(x_, axis, index);
-      try {
-        picked_shape = BroadcastShapes(picked_shape, picks_->indices.shape());
-      } catch (const Error& error) {
-        Fail(NDF_OUT_OF_RANGE, "the index arrays do not fit together: {}", error.what());
-      }
-    }
-    axis += AxesTaken(item, ellipsis_ndim);
-  }
-  if (!parts.empty()) {
-    parts.push_back(std::move(*picks_));
-    picks_ = Combined(parts);
-  }
-  for (const int64_t size : picked_shape) AddAxis(size, 0);
+  if (arrays > 1) picks_ = PicksOfAll(x, key, ellipsis_ndim);
+  if (!picks_) return;
+  const int kept = shape_.size();
+  for (const int64_t size : picks_->indices.shape()) AddAxis(size, 0);
+  if (first_axis_ == kept) return;
   for (Dims* dims : {&shape_, &strides_}) {
-    std::rotate(dims->begin() + first_axis_, dims->end() - picked_shape.size(), dims->end());
+    std::rotate(dims->begin() + first_axis_, dims->begin() + kept, dims->end());
   }
 }
 

@@ -26,8 +26,6 @@ class Indexed {
     strides_.push_back(stride);
   }
 
-  void AddPicks(const IndexKey& key, int ellipsis_ndim);
-
   const Array& x_;
   Dims shape_;
   Dims strides_;

@@ -32,23 +32,22 @@ std::span<const NDFValue> ItemsOf(const NDFValue& value, const Arg& arg, int cou
   return {value.as.items, static_cast<size_t>(count)};
 }
 
-Slice ReadSlice(const NDFValue& value, const Arg& arg) {
-  std::array<std::optional<int64_t>, 3> parts;
-  const auto items = ItemsOf(value, arg, parts.size());
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (items[i].kind != NDF_VALUE_DEFAULT)
-      ArgType<int64_t>::Read(items[i], arg, parts[i].emplace());
-  }
-  return {.start = parts[0], .stop = parts[1], .step = parts[2].value_or(1)};
+void ReadSlice(const NDFValue& value, const Arg& arg, Slice& out) {
+  const auto items = ItemsOf(value, arg, 3);
+  const auto is_given = [&](int i) { return items[i].kind != NDF_VALUE_DEFAULT; };
+  if (is_given(0)) ArgType<int64_t>::Read(items[0], arg, out.start.emplace());
+  if (is_given(1)) ArgType<int64_t>::Read(items[1], arg, out.stop.emplace());
+  if (is_given(2)) ArgType<int64_t>::Read(items[2], arg, out.step);
 }
 
-IndexItem ReadIndexItem(const NDFValue& value, const Arg& arg) {
+// In place: copying an item that was just written stalls the processor.
+void ReadIndexItem(const NDFValue& value, const Arg& arg, IndexItem& out) {
   switch (value.kind) {
-    case NDF_VALUE_INT: return value.as.integer;
-    case NDF_VALUE_SLICE: return ReadSlice(value, arg);
-    case NDF_VALUE_NEW_AXIS: return NewAxis();
-    case NDF_VALUE_ELLIPSIS: return Ellipsis();
-    case NDF_VALUE_ARRAY: return &ArrayOf(value.as.array, arg.info.name);
+    case NDF_VALUE_INT: out = value.as.integer; break;
+    case NDF_VALUE_SLICE: ReadSlice(value, arg, out.emplace<Slice>()); break;
+    case NDF_VALUE_NEW_AXIS: out = NewAxis(); break;
+    case NDF_VALUE_ELLIPSIS: out = Ellipsis(); break;
+    case NDF_VALUE_ARRAY: out = &ArrayOf(value.as.array, arg.info.name); break;
     default: RefuseKind(value, arg, "made of integers, slices, new axes, an ellipsis and arrays");
   }
 }
@@ -149,7 +148,7 @@ void ArgType<IndexKey>::Read(const NDFValue& value, const Arg& arg, IndexKey& ou
   const auto items =
       value.kind == NDF_VALUE_LIST ? ItemsOf(value, arg, value.count) : std::span(&value, 1);
   out.reserve(items.size());
-  for (const NDFValue& item : items) out.push_back(ReadIndexItem(item, arg));
+  for (const NDFValue& item : items) ReadIndexItem(item, arg, out.emplace_back());
 }
 
 int ReadChoice(const NDFValue& value, const Arg& arg) {

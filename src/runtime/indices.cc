@@ -42,6 +42,15 @@ void RequireReachable(const Array& index, Device device) {
   Refuse("the indices changed while they were being read");
 }
 
+// Returns the total. The host needs that to allocate, so it does the sums.
+int64_t TurnCountsIntoStarts(const Array& counts) {
+  const Array on_host = Contiguous(counts, DType::kInt64, Device());
+  int64_t total = 0;
+  for (int64_t& count : IntegersOf(on_host)) count = std::exchange(total, total + count);
+  Copy(counts, on_host);
+  return total;
+}
+
 }  // namespace
 
 Array CheckedIndices(const Array& indices, int axis, int64_t size, Device device) {
@@ -79,20 +88,21 @@ Array TruePositions(const Array& mask, Device device) {
   RequireReachable(mask, device);
   if (mask.size() == 0) return {{0}, DType::kInt64, device};
   AnnounceWork(mask.size());
+  if (!mask.is_contiguous() || mask.device() != device) {
+    return TruePositions(CopyOf(mask, DType::kBool, device), device);
+  }
   const Backend& backend = BackendFor(device);
-  const Array packed = Contiguous(mask, DType::kBool, device);
-  const Array per_chunk({DivideUp(mask.size(), NonzeroTask::kChunk)}, DType::kInt64, device);
-  NonzeroTask task{.mask = reinterpret_cast<const uint8_t*>(packed.data()),
+  // A small mask on the CPU needs no array for its one count.
+  const int64_t chunks = DivideUp(mask.size(), NonzeroTask::kChunk);
+  const bool is_small = device.is_cpu() && chunks == 1;
+  const Array per_chunk = is_small ? Array() : Array({chunks}, DType::kInt64, device);
+  int64_t only_count = 0;
+  NonzeroTask task{.mask = reinterpret_cast<const uint8_t*>(mask.data()),
                    .size = mask.size(),
-                   .per_chunk = IntegersOf(per_chunk).data(),
+                   .per_chunk = is_small ? &only_count : IntegersOf(per_chunk).data(),
                    .positions = nullptr};
   Check(backend.nonzero(QueueFor(device), task), device);
-
-  // The host needs the total to allocate, so it sums the counts too.
-  const Array on_host = Contiguous(per_chunk, DType::kInt64, Device());
-  int64_t total = 0;
-  for (int64_t& count : IntegersOf(on_host)) count = std::exchange(total, total + count);
-  Copy(per_chunk, on_host);
+  const int64_t total = is_small ? std::exchange(only_count, 0) : TurnCountsIntoStarts(per_chunk);
 
   Array positions({total}, DType::kInt64, device);
   task.positions = IntegersOf(positions).data();
