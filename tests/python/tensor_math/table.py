@@ -58,6 +58,9 @@ class Row:
     # For an op that is not called as nd.name(*inputs, **options).
     call: Callable | None = None
 
+    def __repr__(self):
+        return self.name
+
     @property
     def short_name(self):
         return self.name.partition(".")[2]

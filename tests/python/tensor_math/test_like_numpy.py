@@ -115,8 +115,7 @@ def keys(draw, shape):
         axes_used = 1
         if kind in ("array", "list"):
             index_shape = draw(st.sampled_from([(2,), (1,), (3, 1), (3, 2), (), (0,)]))
-            # NumPy overlooks an index out of range if the result is empty, and we do not.
-            indices = rng.integers(-size, size, index_shape) if size else np.arange(0)
+            indices = rng.integers(-size, max(size, 1), index_shape)
             dtype = draw(st.sampled_from(dtypes.SIGNED))
             key.append(indices.tolist() if kind == "list" else indices.astype(dtype))
         elif kind == "mask":
