@@ -9,6 +9,7 @@
 
 namespace ndforge::cuda::cublas {
 
+// NOLINTBEGIN(performance-enum-size): the sizes are cuBLAS's.
 enum Result : int { kSuccess = 0, kAllocationFailed = 3, kInvalidValue = 7 };
 enum Operation : int { kAsIs = 0, kTransposed = 1 };
 // Neither lets cuBLAS round the inputs to TF32.
@@ -16,6 +17,7 @@ enum ComputeType : int { kCompute32F = 68, kCompute64F = 70 };
 // Keeps the partial sums of 16-bit floats in float32 too.
 enum MathMode : int { kNoReducedPrecisionReduction = 16 };
 enum Algorithm : int { kDefaultAlgorithm = -1 };
+// NOLINTEND(performance-enum-size)
 
 struct Context;
 

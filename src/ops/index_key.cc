@@ -180,6 +180,7 @@ Indexed::Indexed(const Array& x, const IndexKey& key) : x_(x) {
 }
 
 Selection Indexed::Selected() const {
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): callers ask is_view() first.
   return {x_, shape_, strides_, offset_, picks_.value(), first_axis_};
 }
 
