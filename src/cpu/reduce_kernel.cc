@@ -77,8 +77,13 @@ struct Reducer {
     constexpr int64_t kBytes = kStep * sizeof(T);
     const V center = hn::Set(Tag<A>(), *reinterpret_cast<const A*>(center_at));
     V sum = Identity();
-    for (; count >= kTree * kStep; count -= kTree * kStep, x += kTree * kBytes) {
-      sum = R::Combine(sum, TreeOfTerms<kTree>(x, kBytes, center));
+    while (count >= kTree * kStep) {  // In two levels, so that no chain of additions is long.
+      V block = Identity();
+      for (int i = 0; i < 16 && count >= kTree * kStep;
+           ++i, count -= kTree * kStep, x += kTree * kBytes) {
+        block = R::Combine(block, TreeOfTerms<kTree>(x, kBytes, center));
+      }
+      sum = R::Combine(sum, block);
     }
     for (; count > 0; count -= kStep, x += kBytes) {
       sum = R::Combine(sum, PartialTermAt(x, std::min(count, kStep), center));
@@ -125,7 +130,8 @@ int64_t LocateAlong(const std::byte* x_at, int64_t count, const std::byte* best_
   const auto best = hn::Set(Tag<T>(), *reinterpret_cast<const T*>(best_at));
   for (int64_t i = 0;; i += kLanes<T>) {
     const auto lanes = hn::LoadN(Tag<T>(), x + i, count - i);
-    const intptr_t found = hn::FindFirstTrue(Tag<T>(), hn::Or(lanes == best, lanes != lanes));
+    const auto is_nan = hn::Not(lanes == lanes);  // Highway's != is false for NaN.
+    const intptr_t found = hn::FindFirstTrue(Tag<T>(), hn::Or(lanes == best, is_nan));
     // The bound holds even if another thread has changed the array since its extreme was found.
     if (found >= 0 || i + kLanes<T> >= count) return std::clamp<int64_t>(i + found, 0, count - 1);
   }

@@ -101,8 +101,13 @@ template <class V>
 inline constexpr double kAngleLimit = 39000;
 
 template <class V>
+NDF_INLINE V SinKeepingZero(V x) {
+  return hn::IfThenElse(x == Like(x, 0), x, hn::Sin(D<V>(), x));
+}
+
+template <class V>
 NDF_INLINE V Sin(V x) {
-  return OrScalar<libm::Sin<LaneOf<V>>>(hn::Sin(D<V>(), x), IsWithin(x, kAngleLimit<V>), x);
+  return OrScalar<libm::Sin<LaneOf<V>>>(SinKeepingZero(x), IsWithin(x, kAngleLimit<V>), x);
 }
 
 template <class V>
@@ -112,7 +117,7 @@ NDF_INLINE V Cos(V x) {
 
 template <class V>
 NDF_INLINE V Tan(V x) {
-  const V fast = hn::Sin(D<V>(), x) / hn::Cos(D<V>(), x);
+  const V fast = SinKeepingZero(x) / hn::Cos(D<V>(), x);
   return OrScalar<libm::Tan<LaneOf<V>>>(fast, IsWithin(x, kAngleLimit<V>), x);
 }
 

@@ -41,7 +41,10 @@ void Compare(const ArrayOrScalar& a, const ArrayOrScalar& b, Output& out) {
   if (kIntegerTypes.Has(dtype) && (is_beyond(a) || is_beyond(b))) {
     return Apply(F(), {DType::kFloat32, DType::kBool}, {clamped(a), clamped(b)}, out);
   }
-  Apply(F(), {dtype, DType::kBool}, {a, b}, out);
+  // float32, which a float brings to an integer array, would round its elements.
+  const bool rounds = dtype == DType::kFloat32 && (a.array == nullptr || b.array == nullptr) &&
+                      (IsIntegerArray(a) || IsIntegerArray(b));
+  Apply(F(), {rounds ? DType::kFloat64 : dtype, DType::kBool}, {a, b}, out);
 }
 
 template <class F, bool kSwapped = false>
