@@ -19,6 +19,8 @@ FUNCTIONS = {row.short_name: row for row in REAL_FUNCTIONS} | {
 }
 TEST_SAMPLES = {"float32": 1 << 16, "float64": 1 << 13}
 TABLE_SAMPLES = {"float32": 1 << 22, "float64": 1 << 18}
+# Where trying every float32 of a range has found the greatest errors of expm1, gelu and tan.
+FOUND_BY_SEARCH = (0.34761741757392883, -0.06594336032867432, 215.18325805664062)
 
 
 def special_values(dtype):
@@ -45,6 +47,7 @@ def hard_spots(dtype):
         with_neighbors(powers_of_two, dtype, 1),
         with_neighbors([*edges, *np.sqrt(2 * abs(edges)), 1, 0.5, np.sqrt(0.5)], dtype, 32),
         with_neighbors([*(quarter_turns * np.pi / 2), nearest], dtype, 1),
+        rounded(FOUND_BY_SEARCH, dtype),
     ]
     return np.concatenate([*spots, *map(np.negative, spots)])
 
