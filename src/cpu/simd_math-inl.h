@@ -54,6 +54,13 @@ NDF_INLINE auto IsWithin(V x, double limit) {
   return hn::Abs(x) <= Like(x, limit);
 }
 
+// Of a whole number.
+template <class V>
+NDF_INLINE auto IsEven(V x) {
+  const V half = x * Like(x, 0.5);
+  return hn::Round(half) == half;
+}
+
 // A little under where exp overflows.
 template <class V>
 inline constexpr double kExpLimit = kIs32Bit<V> ? 88 : 706;
@@ -97,28 +104,34 @@ NDF_INLINE V Log2(V x) {
 }
 
 // Within this, subtracting multiples of pi keeps enough digits even next to a root.
-template <class V>
 inline constexpr double kAngleLimit = 39000;
 
 template <class V>
-NDF_INLINE V SinKeepingZero(V x) {
-  return hn::IfThenElse(x == Like(x, 0), x, hn::Sin(D<V>(), x));
-}
-
-template <class V>
 NDF_INLINE V Sin(V x) {
-  return OrScalar<libm::Sin<LaneOf<V>>>(SinKeepingZero(x), IsWithin(x, kAngleLimit<V>), x);
+  const V fast = hn::IfThenElse(x == Like(x, 0), x, hn::Sin(D<V>(), x));  // Highway drops the sign of -0.
+  return OrScalar<libm::Sin<LaneOf<V>>>(fast, IsWithin(x, kAngleLimit), x);
 }
 
 template <class V>
 NDF_INLINE V Cos(V x) {
-  return OrScalar<libm::Cos<LaneOf<V>>>(hn::Cos(D<V>(), x), IsWithin(x, kAngleLimit<V>), x);
+  return OrScalar<libm::Cos<LaneOf<V>>>(hn::Cos(D<V>(), x), IsWithin(x, kAngleLimit), x);
 }
 
+// Highway has none, and its sine over its cosine errs by more than 4 ULPs.
 template <class V>
 NDF_INLINE V Tan(V x) {
-  const V fast = SinKeepingZero(x) / hn::Cos(D<V>(), x);
-  return OrScalar<libm::Tan<LaneOf<V>>>(fast, IsWithin(x, kAngleLimit<V>), x);
+  constexpr auto kQuarterTurn =
+      kIs32Bit<V> ? std::array{1.5707963705062866, -4.371138828673793e-08, -1.7151245100058819e-15}
+                  : std::array{1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33};
+  const V quarters = hn::Round(x * Like(x, 2 * std::numbers::inv_pi));
+  V r = x;
+  for (const double part : kQuarterTurn) r = Fma(quarters, Like(x, -part), r);
+  const V square = r * r;
+  const V p = kIs32Bit<V> ? Horner(square, 0.00945055392F, 0.00301539083F, 0.0244917497F, 0.0533949733F, 0.133389875F, 0.333331496F)
+      : Horner(square, 2.1248970038490252e-05, -4.6470410768553124e-05, 9.238569142207921e-05, -2.9556667182073883e-05, 0.0001387598620016008, 0.0002213021057465695, 0.000595428135111168, 0.001454672010284429, 0.0035923031816814006, 0.008863217602261053, 0.021869489720305432, 0.053968253921966074, 0.13333333333424763, 0.333333333333327);
+  const V near = hn::IfThenElse(x == Like(x, 0), x, Fma(r * square, p, r));
+  const V fast = hn::IfThenElse(IsEven(quarters), near, Like(x, -1) / near);
+  return OrScalar<libm::Tan<LaneOf<V>>>(fast, IsWithin(x, kAngleLimit), x);
 }
 
 template <class V>
@@ -237,8 +250,7 @@ NDF_INLINE V Pow(V x, V y) {
   fast = hn::IfThenElse(x == zero, zero, fast);
 
   const auto is_whole = hn::Round(y) == y;
-  const V half = y * Like(x, 0.5);
-  fast = hn::IfThenElse(hn::And(is_whole, hn::Round(half) != half), hn::CopySign(fast, x), fast);
+  fast = hn::IfThenElse(hn::AndNot(IsEven(y), is_whole), hn::CopySign(fast, x), fast);
   fast = hn::IfThenElse(hn::AndNot(is_whole, x < zero), hn::NaN(D<V>()), fast);
 
   const auto is_normal =

@@ -75,7 +75,10 @@ struct GeluFn : Takes<1, kFloatTypes> {
   NDF_INLINE V operator()(V x) const {
     // For a >= 0, a Phi(-a) = exp(-a^2 / 2) w p(w), where w = a / (a + c) and p is a fit.
     const V a = SmallerOrSecond(Like(x, kIs32Bit<V> ? 14.5 : 39), Abs(x));
-    const V w = a / (a + Like(x, kIs32Bit<V> ? 2 : 4));
+    constexpr double kC = kIs32Bit<V> ? 2 : 4;
+    const V rough = a / (a + Like(x, kC));
+    // Near 0, w = a (1 - w) / c has one rounding where the quotient has two.
+    const V w = IfThenElse(a < Like(x, 0.5), Fma(Negate(rough), a, a) * Like(x, 1 / kC), rough);
     const V centred = w - Like(x, 0.5);
     V p;
     if constexpr (kIs32Bit<V>) {
