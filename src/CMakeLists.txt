@@ -51,8 +51,13 @@ else()
   target_compile_definitions(ndforge PRIVATE HWY_COMPILE_ONLY_STATIC)
 endif()
 
+# Loops over axes are too short to gain from vectors or library calls, and pay to set them up.
+file(GLOB control_sources base/*.cc core/*.cc runtime/*.cc ops/*.cc cpu/tiling.cc cpu/map.cc cpu/reduce.cc)
+set_source_files_properties(${control_sources} PROPERTIES
+  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize;-fno-tree-loop-distribute-patterns>")
+
 # Interleaves unrolled iterations, whose dependency chains are longer than a core can look past.
-set_source_files_properties(cpu/sample.cc PROPERTIES
+set_source_files_properties(cpu/sample.cc cpu/map_transcendental.cc cpu/reduce_kernel.cc PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 file(GLOB NDFORGE_CUDA_SOURCES CONFIGURE_DEPENDS cuda/*.cc cuda/*.cu)

@@ -10,7 +10,7 @@ BUILD = Path("build").resolve()
 
 # Options of GCC's that Clang rejects, and precompiled headers, which only GCC can read.
 GCC_ONLY = re.compile(
-    r" (-fschedule-insns|-fsched-pressure|-Winvalid-pch|-include \S+cmake_pch\S+)"
+    r" (-fsched\S+|-fno-tree-\S+|-Winvalid-pch|-include \S+cmake_pch\S+)"
 )
 
 

@@ -40,11 +40,8 @@ class Dims {
 
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copying onto itself is harmless.
   Dims& operator=(const Dims& other) {
-    // A fixed-size copy covers nearly every array without a call.
-    constexpr int kCommon = 4;
     size_ = other.size_;
-    __builtin_memmove(values_.data(), other.values_.data(), kCommon * sizeof(int64_t));
-    for (int i = kCommon; i < size_; ++i) values_[i] = other.values_[i];
+    for (int i = 0; i < size_; ++i) values_[i] = other.values_[i];
     return *this;
   }
 

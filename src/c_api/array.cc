@@ -91,13 +91,13 @@ int NDFArrayRetain(NDArrayHandle array) {
 }
 
 int MXNDArrayFree(NDArrayHandle array) {
-  return Guard([&] {
+  return Catch([&] {
     if (array != nullptr) FromHandle(array, "array").Release();
   });
 }
 
 int NDFArrayGetInfo(NDArrayHandle array, NDFArrayInfo* out) {
-  return Guard([&] { Deref(out, "out") = InfoOf(FromHandle(array, "array").array); });
+  return Catch([&] { Deref(out, "out") = InfoOf(FromHandle(array, "array").array); });
 }
 
 int MXNDArrayGetShape(NDArrayHandle array, mx_uint* out_ndim, const mx_uint** out_dims) {

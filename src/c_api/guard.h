@@ -15,8 +15,7 @@ namespace ndforge {
 void RecordCurrentError() noexcept;
 
 template <class Body>
-int Guard(const Body& body) noexcept {
-  const DefaultFloatMode float_mode;
+int Catch(const Body& body) noexcept {
   try {
     body();
     return 0;
@@ -24,6 +23,13 @@ int Guard(const Body& body) noexcept {
     RecordCurrentError();
     return -1;
   }
+}
+
+// The usual wrapper. Catch() alone saves a few nanoseconds on hot calls that compute nothing.
+template <class Body>
+int Guard(const Body& body) noexcept {
+  const DefaultFloatMode float_mode;
+  return Catch(body);
 }
 
 template <class T>

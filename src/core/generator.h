@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/arithmetic.h"
 #include "kernels/stream.h"
 
 namespace ndforge {
@@ -24,7 +25,7 @@ class Generator {
   Stream TakeDraw();
 
  private:
-  __extension__ using Packed = unsigned __int128;
+  using Packed = Uint128;
 
   static constexpr Packed Pack(Stream state) { return Packed{state.draw} << 64 | state.seed; }
 

@@ -76,7 +76,7 @@ Array InsertAxis(const Array& x, int axis) {
   Dims shape = x.shape();
   Dims strides = x.strides();
   shape.push_back(1);
-  strides.push_back(axis < x.ndim() ? strides[axis] * shape[axis] : 1);
+  strides.push_back(axis < x.ndim() ? x.strides()[axis] * x.shape()[axis] : 1);
   std::rotate(shape.begin() + axis, shape.end() - 1, shape.end());
   std::rotate(strides.begin() + axis, strides.end() - 1, strides.end());
   return x.View(shape, strides);
@@ -112,8 +112,8 @@ Dims ResolveShape(Dims shape, int64_t size) {
 }
 
 std::optional<Array> ReshapeView(const Array& x, const Dims& shape) {
-  Dims strides = RowMajorStrides(shape);
-  if (x.is_contiguous()) return x.View(shape, strides);
+  if (x.is_contiguous()) return x.View(shape, RowMajorStrides(shape));
+  Dims strides = shape;
 
   // From the last axis, carve new axes out of runs of old axes that are evenly spaced.
   int old_axis = x.ndim() - 1;

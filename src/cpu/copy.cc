@@ -42,6 +42,22 @@ void CopyOneByOne(Plane to, Plane from, int64_t rows, int64_t cols) {
   }
 }
 
+void CopyRows(const Plane to, const Plane from, int64_t rows, int64_t bytes) {
+  constexpr Tag<uint8_t> kTag;
+  constexpr int64_t kWorthACall = 2048;
+  for (int64_t row = 0; row < rows; ++row) {
+    auto* target = reinterpret_cast<uint8_t*>(to.Row(row));
+    const auto* source = reinterpret_cast<const uint8_t*>(from.Row(row));
+    if (bytes < kVectorBytes || bytes >= kWorthACall) {
+      std::memcpy(target, source, bytes);
+      continue;
+    }
+    const int64_t last = bytes - kVectorBytes;  // It overlaps the one before.
+    for (int64_t i = 0; i < last; i += kVectorBytes) hn::StoreU(hn::LoadU(kTag, source + i), kTag, target + i);
+    hn::StoreU(hn::LoadU(kTag, source + last), kTag, target + last);
+  }
+}
+
 // Each row of `to` gets the one value of that row of `from`.
 template <class T>
 void FillRows(const Plane to, const Plane from, int64_t rows, int64_t cols) {
@@ -97,8 +113,7 @@ template <class T>
 void MoveWords(const Plane& to, const Plane& from, int64_t rows, int64_t cols) {
   constexpr int64_t kSize = sizeof(T);
   if (to.col_stride == kSize && from.col_stride == kSize && cols >= 8) {
-    for (int64_t row = 0; row < rows; ++row) std::memcpy(to.Row(row), from.Row(row), cols * kSize);
-    return;
+    return CopyRows(to, from, rows, cols * kSize);
   }
   if constexpr (kSize <= 8) {
     if (to.col_stride == kSize && from.col_stride == 0) return FillRows<T>(to, from, rows, cols);

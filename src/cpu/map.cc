@@ -1,5 +1,6 @@
 // The driver of elementwise formulas. It brings every operand into the one form that kernels take.
 
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -21,46 +22,63 @@ MapKernel FindMapKernel(const MapTask& task) {
   return {};
 }
 
-// Runs a kernel on any number of contiguous elements.
-void RunWithTail(const MapTask& task, MapKernel kernel, const Pointers& operands, int64_t count) {
-  const int64_t tail = count & (kernel.lanes - 1);
-  const int64_t whole = count - tail;
-  if (whole > 0) kernel.run(task.formula, operands, whole);
-  if (tail == 0) return;
+// Room for one step of any kernel: two 512-bit vectors, for complex numbers.
+struct StepBuffer {
+  alignas(64) std::array<std::byte, 128> bytes;
+};
 
-  constexpr size_t kLongestStep = 128;  // Two 512-bit vectors, for complex numbers.
-  alignas(64) std::array<std::array<std::byte, kLongestStep>, kMaxOperands> padded;
-  Pointers tails;
-  for (int k = 0; k < task.loop.num_operands; ++k) tails[k] = padded[k].data();
-  const int64_t input_size = ItemSize(task.input_dtype);
-  for (int k = task.num_outputs; k < task.loop.num_operands; ++k) {
-    padded[k].fill({});
-    std::memcpy(tails[k], operands[k] + whole * input_size, tail * input_size);
+void RunTail(const MapTask& task, MapKernel kernel, const Pointers& operands, int64_t first, int64_t count) {
+  std::array<StepBuffer, kMaxOperands> padded;
+  Pointers tails = operands;
+  for (int k = 0; k < task.loop.num_operands; ++k) {
+    if (((operands.repeated >> k) & 1) != 0) continue;
+    tails.at[k] = padded[k].bytes.data();
+    if (k < task.num_outputs) continue;
+    const int64_t size = ItemSize(task.input_dtype);
+    padded[k] = {};
+    std::memcpy(tails.at[k], operands.at[k] + first * size, count * size);
   }
   kernel.run(task.formula, tails, kernel.lanes);
-  const int64_t output_size = ItemSize(task.output_dtype);
-  for (int k = 0; k < task.num_outputs; ++k) {
-    std::memcpy(operands[k] + whole * output_size, tails[k], tail * output_size);
-  }
+  const int64_t size = ItemSize(task.output_dtype);
+  for (int k = 0; k < task.num_outputs; ++k) std::memcpy(operands.at[k] + first * size, tails.at[k], count * size);
+}
+
+// Runs a kernel on any number of contiguous elements.
+inline void RunRow(const MapTask& task, MapKernel kernel, const Pointers& operands, int64_t count) {
+  const int64_t tail = count & (kernel.lanes - 1);
+  if (count > tail) kernel.run(task.formula, operands, count - tail);
+  if (tail > 0) RunTail(task, kernel, operands, count - tail, tail);
 }
 
 // Works through tiles on one thread, staging the operands that a kernel cannot use where they are.
 class TileRunner {
  public:
   TileRunner(const MapTask& task, MapKernel kernel, const Tiling& tiling)
-      : task_(task), kernel_(kernel), tiling_(tiling) {}
+      : task_(task), kernel_(kernel), tiling_(tiling) {
+    for (int k = 0; k < task.loop.num_operands; ++k) staged_[k] = {};
+  }
 
   void Run(const Tile& tile) {
     const int count = task_.loop.num_operands;
     // Short rows are packed end to end, so that vectors are full.
     const bool as_one_row = tile.cols < 4 * kernel_.lanes;
     std::array<Plane, kMaxOperands> planes;
-    for (int k = 0; k < count; ++k) planes[k] = Prepare(tile, k, as_one_row);
+    Pointers row;
+    row.repeated = 0;
+    for (int k = 0; k < count; ++k) {
+      planes[k] = tiling_.PlaneOf(tile, k);
+      const bool repeats = !as_one_row && planes[k].col_stride == 0;
+      const bool fits = as_one_row ? planes[k].IsPacked(tile.rows, tile.cols) : planes[k].HasContiguousRows();
+      if (!fits || planes[k].dtype != task_.KernelDType(k)) {
+        planes[k] = Stage(planes[k], k, tile.rows, repeats ? kernel_.lanes : tile.cols);
+      }
+      row.repeated |= static_cast<uint32_t>(repeats) << k;
+      row.at[k] = planes[k].data;
+    }
 
-    Pointers row_starts;
-    for (int64_t row = 0; row < (as_one_row ? 1 : tile.rows); ++row) {
-      for (int k = 0; k < count; ++k) row_starts[k] = planes[k].Row(row);
-      RunWithTail(task_, kernel_, row_starts, as_one_row ? tile.rows * tile.cols : tile.cols);
+    for (int64_t i = 0; i < (as_one_row ? 1 : tile.rows); ++i) {
+      RunRow(task_, kernel_, row, as_one_row ? tile.rows * tile.cols : tile.cols);
+      for (int k = 0; k < count; ++k) row.at[k] += planes[k].row_stride;
     }
 
     for (int k = 0; k < task_.num_outputs; ++k) {
@@ -78,51 +96,62 @@ class TileRunner {
     bool operator==(const Staged&) const = default;
   };
 
-  Plane Prepare(const Tile& tile, int k, bool as_one_row) {
-    const Plane plane = tiling_.PlaneOf(tile, k);
-    const bool fits = as_one_row ? plane.IsPacked(tile.rows, tile.cols) : plane.HasContiguousRows();
-    if (fits && plane.dtype == task_.KernelDType(k)) return plane;
-
-    const Plane buffer = Plane::Packed(buffers_[k].bytes.data(), task_.KernelDType(k), tile.cols);
-    // A broadcast input is often the same from one tile to the next.
-    const Staged wanted{.from = plane.data, .rows = tile.rows, .cols = tile.cols};
-    if (k >= task_.num_outputs && std::exchange(staged_[k], wanted) != wanted) {
-      CopyTile(buffer, plane, tile.rows, tile.cols);
-    }
+  Plane Stage(const Plane& plane, int k, int64_t rows, int64_t cols) {
+    const Plane buffer = Plane::Packed(buffers_[k].bytes.data(), task_.KernelDType(k), cols);
+    // A broadcast input is often the same from one tile to the next. Whether it was staged as one vector
+    // a row does not matter: with equal sizes, the bytes are equal.
+    const Staged wanted{.from = plane.data, .rows = rows, .cols = cols};
+    if (k >= task_.num_outputs && std::exchange(staged_[k], wanted) != wanted) CopyTile(buffer, plane, rows, cols);
     return buffer;
   }
 
   const MapTask& task_;
   MapKernel kernel_;
   const Tiling& tiling_;
-  std::array<Staged, kMaxOperands> staged_{};
+  std::array<Staged, kMaxOperands> staged_;
   std::array<TileBuffer, kMaxOperands> buffers_;
 };
 
-bool NeedsNoStaging(const MapTask& task) {
+// Whether every operand is contiguous and of the kernel's dtype, or else is one value.
+bool IsFlat(const MapTask& task) {
+  if (task.loop.ndim > 1) return false;
   for (int k = 0; k < task.loop.num_operands; ++k) {
-    const bool has_dtype = task.loop.operands[k].dtype == task.KernelDType(k);
-    if (!has_dtype || !task.loop.IsContiguous(k)) return false;
+    const Operand& operand = task.loop.operands[k];
+    const bool is_one_value = k >= task.num_outputs && operand.strides[0] == 0;
+    if (!is_one_value && (operand.dtype != task.KernelDType(k) || !task.loop.IsContiguous(k))) return false;
   }
   return true;
+}
+
+void MapFlat(const MapTask& task, MapKernel kernel, int64_t grain) {
+  const Loop& loop = task.loop;
+  std::array<StepBuffer, kMaxOperands> values;
+  uint32_t repeated = 0;
+  for (int k = task.num_outputs; k < loop.num_operands; ++k) {
+    const Operand& operand = loop.operands[k];
+    if (operand.strides[0] != 0) continue;
+    CopyTile(Plane::Packed(values[k].bytes.data(), task.input_dtype, kernel.lanes),
+             {operand.data, operand.dtype, 0, 0}, 1, kernel.lanes);
+    repeated |= 1U << k;
+  }
+  ParallelFor(loop.size, grain, [&](int64_t begin, int64_t end) {
+    Pointers starts;
+    starts.repeated = repeated;
+    for (int k = 0; k < loop.num_operands; ++k) {
+      const Operand& operand = loop.operands[k];
+      starts.at[k] = ((repeated >> k) & 1) != 0 ? values[k].bytes.data() : operand.data + begin * operand.strides[0];
+    }
+    RunRow(task, kernel, starts, end - begin);
+  });
 }
 
 }  // namespace
 
 void Map(const MapTask& task) noexcept {
-  const Loop& loop = task.loop;
   const MapKernel kernel = FindMapKernel(task);
-  const int64_t grain = kGrainBytes / ItemSize(task.input_dtype);
-  if (NeedsNoStaging(task)) {
-    return ParallelFor(loop.size, grain, [&](int64_t begin, int64_t end) {
-      Pointers starts;
-      for (int k = 0; k < loop.num_operands; ++k) {
-        starts[k] = loop.operands[k].data + begin * loop.operands[k].strides[0];
-      }
-      RunWithTail(task, kernel, starts, end - begin);
-    });
-  }
-  const Tiling tiling(loop, ItemSize(task.input_dtype));
+  const int64_t grain = kGrainBytes >> std::countr_zero(static_cast<uint64_t>(ItemSize(task.input_dtype)));
+  if (IsFlat(task)) return MapFlat(task, kernel, grain);
+  const Tiling tiling(task.loop, ItemSize(task.input_dtype));
   tiling.InParallel(grain, [&](int64_t begin, int64_t end) {
     TileRunner runner(task, kernel, tiling);
     for (int64_t index = begin; index < end; ++index) runner.Run(tiling[index]);

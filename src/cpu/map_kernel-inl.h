@@ -32,16 +32,33 @@ NDF_INLINE void StoreResult(Result result, std::byte* to, int64_t index) {
 
 template <class F, class T, size_t... kInput>
 void MapVectors(const Formula& erased, const Pointers& operands, int64_t count) {
-  // Copies, which the compiler can see that no store changes.
+  // Locals, which the compiler can see that no store changes.
   const F formula = erased.As<F>();
-  const Pointers at = operands;
   using Outputs = decltype(AsOutputs(formula((kInput, LoadLanes<T>(nullptr))...)));
   constexpr size_t kOutputs = std::tuple_size_v<Outputs>;
-  for (int64_t i = 0; i < count; i += kLanes<PartOf<T>>) {
-    const Outputs results =
-        AsOutputs(formula(LoadLanes(reinterpret_cast<const T*>(at[kOutputs + kInput]) + i)...));
-    for (size_t k = 0; k < kOutputs; ++k) StoreResult<T>(results[k], at[k], i);
+  constexpr int64_t kStep = kLanes<PartOf<T>>;
+  std::array<std::byte*, kOutputs> outputs;
+  for (size_t k = 0; k < kOutputs; ++k) outputs[k] = operands.at[k];
+  const std::array inputs{reinterpret_cast<const T*>(operands.at[kOutputs + kInput])...};
+  const std::array masks{static_cast<int64_t>((operands.repeated >> (kOutputs + kInput)) & 1) - 1 ...};
+
+  const auto results_at = [&](int64_t i) NDF_INLINE_LAMBDA {
+    return AsOutputs(formula(LoadLanes(inputs[kInput] + (i & masks[kInput]))...));
+  };
+  const auto store = [&](const Outputs& results, int64_t i) NDF_INLINE_LAMBDA {
+    for (size_t k = 0; k < kOutputs; ++k) StoreResult<T>(results[k], outputs[k], i);
+  };
+  int64_t i = 0;
+  // Two at a time gives a long formula other work to do while it waits. Only AVX-512 has the registers.
+  if constexpr (HWY_TARGET == HWY_AVX3 && std::is_floating_point_v<T>) {
+    for (; i + 2 * kStep <= count; i += 2 * kStep) {
+      const Outputs first = results_at(i);
+      const Outputs second = results_at(i + kStep);
+      store(first, i);
+      store(second, i + kStep);
+    }
   }
+  for (; i < count; i += kStep) store(results_at(i), i);
 }
 
 template <class F, class T, size_t... kInput>

@@ -9,7 +9,11 @@
 
 namespace ndforge::cpu {
 
-using Pointers = std::array<std::byte*, kMaxOperands>;
+struct Pointers {
+  std::array<std::byte*, kMaxOperands> at;
+  // Bit k says that operand k is one vector, which stands for every position.
+  uint32_t repeated;
+};
 
 // One formula for one dtype and instruction set. It is a single loop over whole vectors of
 // contiguous elements; layouts, other dtypes, tails and threads are the driver's job.

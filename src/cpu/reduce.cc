@@ -15,7 +15,7 @@ bool RunsAlong(int64_t lines, int64_t length, bool is_dense) {
   return lines == 1 || (is_dense && length >= 16);
 }
 
-int64_t PartLength(bool runs_along) { return runs_along ? 16384 : 256; }
+int64_t PartLength(bool runs_along) { return runs_along ? 32768 : 256; }
 
 // Reduces one part of some lines at a time, on one thread.
 class LineReducer {

@@ -2,6 +2,8 @@
 #define HWY_TARGET_INCLUDE "cpu/reduce_kernel.cc"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 
 #include "cpu/dispatch.h"
@@ -18,13 +20,22 @@ template <class R, class T>
 struct Reducer {
   using A = R::template Total<T>;
   using V = Vec<A>;
-  using Narrow = hn::Rebind<T, Tag<A>>;
+  using Stored = std::conditional_t<kIsHalf<T>, uint16_t, T>;
+  using StoredTag = hn::Rebind<Stored, Tag<A>>;
   static constexpr int64_t kStep = kLanes<A>;
   static constexpr bool kCanLocate = requires { R::kCanLocate; };
 
-  template <class Loaded>
-  NDF_INLINE static V ToTotal(Loaded x) {
-    if constexpr (std::is_same_v<A, T>) {
+  NDF_INLINE static auto Decode(hn::Vec<StoredTag> x) {
+    if constexpr (kIsHalf<T>) {
+      return WidenLanes<T>(x);
+    } else {
+      return x;
+    }
+  }
+
+  template <class Lanes>
+  NDF_INLINE static V ToTotal(Lanes x) {
+    if constexpr (std::is_same_v<Lanes, V>) {
       return x;
     } else {
       return hn::PromoteTo(Tag<A>(), x);
@@ -33,26 +44,29 @@ struct Reducer {
 
   NDF_INLINE static V Identity() { return hn::Set(Tag<A>(), R::template kIdentity<A>); }
 
-  NDF_INLINE static V TermAt(const std::byte* x, V center) {
-    return R::Term(ToTotal(hn::LoadU(Narrow(), reinterpret_cast<const T*>(x))), center);
-  }
-
   NDF_INLINE static V PartialTermAt(const std::byte* x, int64_t count, V center) {
-    const V loaded = ToTotal(hn::LoadN(Narrow(), reinterpret_cast<const T*>(x), count));
+    const V loaded = ToTotal(Decode(hn::LoadN(StoredTag(), reinterpret_cast<const Stored*>(x), count)));
     const auto is_inside = hn::FirstN(Tag<A>(), count);
-    return hn::IfThenElse(is_inside, R::Term(hn::IfThenElse(is_inside, loaded, center), center),
-                          Identity());
+    return hn::IfThenElse(is_inside, R::Term(hn::IfThenElse(is_inside, loaded, center), center), Identity());
   }
 
-  // A tree keeps the chain of dependent steps short, and the rounding error with it.
+  // A tree keeps the chain of dependent steps short, and the rounding error with it. So short that a
+  // plain sum can wait until the top to widen, which is most of its cost.
+  template <int kCount>
+  NDF_INLINE static auto Tree(const std::byte* x, int64_t stride, V center) {
+    if constexpr (kCount > 1) {
+      return R::Combine(Tree<kCount / 2>(x, stride, center), Tree<kCount / 2>(x + kCount / 2 * stride, stride, center));
+    } else if constexpr (const auto loaded = Decode(hn::LoadU(StoredTag(), reinterpret_cast<const Stored*>(x)));
+                         std::is_same_v<R, SumReduction>) {
+      return loaded;
+    } else {
+      return R::Term(ToTotal(loaded), center);
+    }
+  }
+
   template <int kCount>
   NDF_INLINE static V TreeOfTerms(const std::byte* x, int64_t stride, V center) {
-    if constexpr (kCount == 1) {
-      return TermAt(x, center);
-    } else {
-      return R::Combine(TreeOfTerms<kCount / 2>(x, stride, center),
-                        TreeOfTerms<kCount / 2>(x + kCount / 2 * stride, stride, center));
-    }
+    return ToTotal(Tree<kCount>(x, stride, center));
   }
 
   template <class Lanes>
@@ -104,6 +118,8 @@ struct Reducer {
     const int64_t whole = cols / kStep * kStep;
     const auto add_rows = [&]<int kRows>(int64_t row) NDF_INLINE_LAMBDA {
       for (int64_t col = 0; col < whole; col += kStep) {
+        // Rows are too short for the hardware to see the next ones coming.
+        for (int next = kRows; next < 2 * kRows; ++next) hwy::Prefetch(x + (row + next) * row_stride + col * sizeof(T));
         const V terms = TreeOfTerms<kRows>(x + row * row_stride + col * sizeof(T), row_stride,
                                            hn::LoadU(Tag<A>(), centers + col));
         hn::StoreU(R::Combine(hn::LoadU(Tag<A>(), totals + col), terms), Tag<A>(), totals + col);
@@ -128,13 +144,16 @@ template <class T>
 int64_t LocateAlong(const std::byte* x_at, int64_t count, const std::byte* best_at) {
   const auto* x = reinterpret_cast<const T*>(x_at);
   const auto best = hn::Set(Tag<T>(), *reinterpret_cast<const T*>(best_at));
-  for (int64_t i = 0;; i += kLanes<T>) {
-    const auto lanes = hn::LoadN(Tag<T>(), x + i, count - i);
+  const auto find = [&](Vec<T> lanes) NDF_INLINE_LAMBDA {
     const auto is_nan = hn::Not(lanes == lanes);  // Highway's != is false for NaN.
-    const intptr_t found = hn::FindFirstTrue(Tag<T>(), hn::Or(lanes == best, is_nan));
-    // The bound holds even if another thread has changed the array since its extreme was found.
-    if (found >= 0 || i + kLanes<T> >= count) return std::clamp<int64_t>(i + found, 0, count - 1);
+    return hn::FindFirstTrue(Tag<T>(), hn::Or(lanes == best, is_nan));
+  };
+  int64_t i = 0;
+  for (; i + kLanes<T> < count; i += kLanes<T>) {
+    if (const intptr_t found = find(hn::LoadU(Tag<T>(), x + i)); found >= 0) return i + found;
   }
+  // The bounds hold even if another thread has changed the array since its extreme was found.
+  return std::clamp<int64_t>(i + find(hn::LoadN(Tag<T>(), x + i, count - i)), 0, count - 1);
 }
 
 template <class T>
@@ -154,7 +173,12 @@ constexpr auto kKernels = Reductions::Table([]<class R>() {
   return ElementTypes::Table([]<class T>() -> ReduceKernel {
     if constexpr (R::kTypes.Has(kDTypeOf<T>)) {
       using Kernel = Reducer<R, T>;
-      return {Kernel::Reset, Kernel::Along, Kernel::Across, LocateAlong<T>, LocateAcross<T>};
+      ReduceKernel kernel{Kernel::Reset, Kernel::Along, Kernel::Across, nullptr, nullptr};
+      if constexpr (Kernel::kCanLocate) {
+        kernel.locate_along = LocateAlong<T>;
+        kernel.locate_across = LocateAcross<T>;
+      }
+      return kernel;
     }
     return {};
   });

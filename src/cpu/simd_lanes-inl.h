@@ -56,6 +56,11 @@ NDF_INLINE auto Bits(V x) {
   return As<WordOf<LaneOf<V>>>(x);
 }
 
+template <class V, class U>
+NDF_INLINE V Reinterpret(V /*model*/, U x) {
+  return As<LaneOf<V>>(x);
+}
+
 template <class U>
 NDF_INLINE auto FromBits(U bits) {
   return As<hwy::MakeFloat<LaneOf<U>>>(bits);
@@ -135,19 +140,27 @@ NDF_INLINE Vec<uint32_t> RoundToUpperHalf(Vec<float> x) {
   return bits + Like(bits, 0x7fff) + (hn::ShiftRight<16>(bits) & Like(bits, 1));
 }
 
+// From the bits of a 16-bit float type to float32.
+template <class T, class Words>
+NDF_INLINE auto WidenLanes(Words narrow) {
+  using D = hn::DFromV<Words>;
+  constexpr hn::Rebind<float, D> kWide;
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    return FromBits(hn::ShiftLeft<16>(hn::PromoteTo(hn::Rebind<uint32_t, D>(), narrow)));
+  } else if constexpr (HWY_TARGET == HWY_SSE2) {
+    std::array<float, hn::MaxLanes(kWide)> wide{};
+    for (size_t i = 0; i < wide.size(); ++i) wide[i] = Widen(T{hn::ExtractLane(narrow, i)});
+    return hn::LoadU(kWide, wide.data());
+  } else {
+    return hn::PromoteTo(kWide, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), narrow));
+  }
+}
+
 // One vector of the type in which formulas see T.
 template <class T>
 NDF_INLINE auto LoadLanes(const T* from) {
-  if constexpr (std::is_same_v<T, BFloat16>) {
-    const auto narrow = hn::LoadU(HalfWords(), reinterpret_cast<const uint16_t*>(from));
-    return FromBits(hn::ShiftLeft<16>(hn::PromoteTo(Tag<uint32_t>(), narrow)));
-  } else if constexpr (std::is_same_v<T, Float16> && HWY_TARGET == HWY_SSE2) {
-    std::array<float, kLanes<float>> wide{};
-    for (size_t i = 0; i < wide.size(); ++i) wide[i] = Widen(from[i]);
-    return hn::LoadU(Tag<float>(), wide.data());
-  } else if constexpr (std::is_same_v<T, Float16>) {
-    const auto narrow = hn::LoadU(HalfWords(), reinterpret_cast<const uint16_t*>(from));
-    return hn::PromoteTo(Tag<float>(), hn::BitCast(HalfFloats(), narrow));
+  if constexpr (kIsHalf<T>) {
+    return WidenLanes<T>(hn::LoadU(HalfWords(), reinterpret_cast<const uint16_t*>(from)));
   } else if constexpr (std::is_same_v<T, Bool>) {
     const auto bytes = hn::LoadU(Tag<uint8_t>(), reinterpret_cast<const uint8_t*>(from));
     return hn::Min(bytes, Like(bytes, 1));

@@ -48,6 +48,11 @@ NDF_INLINE V OrScalar([[maybe_unused]] V fast, [[maybe_unused]] Mask is_right, I
 #endif
 }
 
+template <class V>
+NDF_INLINE auto EveryLane(V /*model*/) {
+  return hn::SetMask(D<V>(), true);
+}
+
 // False for NaN.
 template <class V>
 NDF_INLINE auto IsWithin(V x, double limit) {
@@ -61,19 +66,70 @@ NDF_INLINE auto IsEven(V x) {
   return hn::Round(half) == half;
 }
 
-// A little under where exp overflows.
+// A little under where exp overflows, or turns subnormal.
+template <class T>
+inline constexpr double kExpLimit = sizeof(T) == 4 ? 87 : 706;
+
+// In two parts. The first is short enough for its product with any exponent to be exact.
 template <class V>
-inline constexpr double kExpLimit = kIs32Bit<V> ? 88 : 706;
+inline constexpr auto kLn2 = kIs32Bit<V> ? std::array{0.693145751953125, 1.4286068203094173e-06}
+                                         : std::array{0x1.62e42feep-1, 1.9082149292705877e-10};
+
+// e^x = 2^n (1 + q), with n a whole number. Highway's Exp hides these pieces, which let Tanh and Pow run
+// twice as fast, and Exp itself do without a branch.
+template <class V>
+struct Exponential {
+  // `x_low` is a correction to x, far below its last place.
+  NDF_INLINE explicit Exponential(V x, V x_low = hn::Zero(D<V>())) {
+    n = hn::Round(x * Like(x, std::numbers::log2e));
+    const V r = Fma(n, Like(x, -kLn2<V>[0]), x) + Fma(n, Like(x, -kLn2<V>[1]), x_low);
+    const V p = kIs32Bit<V> ? Horner(r, 0.00138624327F, 0.00836667977F, 0.0416675247F, 0.16666542F, 0.49999997F) : Horner(r, 2.5057163509011717e-08, 2.7626294119862927e-07, 2.7557396576458956e-06, 2.480150453376314e-05, 0.00019841269731653684, 0.0013888888932305293, 0.0083333333333835, 0.04166666666657381, 0.166666666666666, 0.5000000000000006);
+    q = Fma(r * r, p, r);
+  }
+
+  // For a whole number whose power is normal. Adding the constant leaves its biased exponent in the low bits.
+  NDF_INLINE static V PowerOfTwo(V whole) {
+    const V biased = whole + Like(whole, kIs32Bit<V> ? 0x1p23 + 127 : 0x1p52 + 1023);
+    return FromBits(hn::ShiftLeft<kIs32Bit<V> ? 23 : 52>(Bits(biased)));
+  }
+
+  // Overflows and underflows as it should, for an x that is a little beyond either.
+  NDF_INLINE V Value() const {
+#if HWY_TARGET == HWY_AVX3
+    return hn::MulByFloorPow2(q + Like(q, 1), n);
+#else
+    const V half = hn::Floor(n * Like(n, 0.5));
+    return Fma(q, PowerOfTwo(half), PowerOfTwo(half)) * PowerOfTwo(n - half);
+#endif
+  }
+
+  NDF_INLINE V MinusOne() const { return Fma(PowerOfTwo(n), q, PowerOfTwo(n) - Like(q, 1)); }
+
+  V n;
+  V q;
+};
+
+// These keep a NaN.
+template <class V>
+NDF_INLINE V AtLeast(V x, double least) {
+  return LargerOrSecond(Like(x, least), x);
+}
+
+template <class V>
+NDF_INLINE V AtMost(V x, double greatest) {
+  return SmallerOrSecond(Like(x, greatest), x);
+}
 
 template <class V>
 NDF_INLINE V Exp(V x) {
-  return OrScalar<libm::Exp<LaneOf<V>>>(hn::Exp(D<V>(), x), x <= Like(x, kExpLimit<V>), x);
+  constexpr double kBeyond = kIs32Bit<V> ? 105 : 750;
+  return OrScalar<libm::Exp<LaneOf<V>>>(Exponential(AtMost(AtLeast(x, -kBeyond), kBeyond)).Value(), EveryLane(x), x);
 }
 
 template <class V>
 NDF_INLINE V Expm1(V x) {
-  const V fast = hn::CopySign(hn::Expm1(D<V>(), x), x);
-  return OrScalar<libm::Expm1<LaneOf<V>>>(fast, x <= Like(x, kExpLimit<V>), x);
+  const V fast = hn::CopySign(Exponential(AtLeast(x, -kExpLimit<float>)).MinusOne(), x);
+  return OrScalar<libm::Expm1<LaneOf<V>>>(fast, x <= Like(x, kExpLimit<LaneOf<V>>), x);
 }
 
 // Zeros and negative numbers are too common to leave to libm.
@@ -136,17 +192,17 @@ NDF_INLINE V Tan(V x) {
 
 template <class V>
 NDF_INLINE V Asin(V x) {
-  return OrScalar<libm::Asin<LaneOf<V>>>(hn::Asin(D<V>(), x), hn::SetMask(D<V>(), true), x);
+  return OrScalar<libm::Asin<LaneOf<V>>>(hn::Asin(D<V>(), x), EveryLane(x), x);
 }
 
 template <class V>
 NDF_INLINE V Acos(V x) {
-  return OrScalar<libm::Acos<LaneOf<V>>>(hn::Acos(D<V>(), x), hn::SetMask(D<V>(), true), x);
+  return OrScalar<libm::Acos<LaneOf<V>>>(hn::Acos(D<V>(), x), EveryLane(x), x);
 }
 
 template <class V>
 NDF_INLINE V Atan(V x) {
-  return OrScalar<libm::Atan<LaneOf<V>>>(hn::Atan(D<V>(), x), hn::SetMask(D<V>(), true), x);
+  return OrScalar<libm::Atan<LaneOf<V>>>(hn::Atan(D<V>(), x), EveryLane(x), x);
 }
 
 template <class V>
@@ -154,24 +210,25 @@ NDF_INLINE V Atan2(V y, V x) {
   // At the origin the sign of x's zero picks the side, which Highway misses.
   const auto is_origin = hn::And(x == Like(x, 0), y == Like(x, 0));
   const V fast = hn::Atan2(D<V>(), y, hn::IfThenElse(is_origin, hn::CopySign(Like(x, 1), x), x));
-  return OrScalar<libm::Atan2<LaneOf<V>>>(fast, hn::SetMask(D<V>(), true), y, x);
+  return OrScalar<libm::Atan2<LaneOf<V>>>(fast, EveryLane(x), y, x);
 }
 
 template <class V>
 NDF_INLINE V Sinh(V x) {
-  return OrScalar<libm::Sinh<LaneOf<V>>>(hn::Sinh(D<V>(), x), IsWithin(x, kExpLimit<V>), x);
+  return OrScalar<libm::Sinh<LaneOf<V>>>(hn::Sinh(D<V>(), x), IsWithin(x, kExpLimit<LaneOf<V>>), x);
 }
 
 template <class V>
 NDF_INLINE V Cosh(V x) {
-  const V rising = hn::Exp(D<V>(), hn::Abs(x));
+  const V rising = Exponential(hn::Abs(x)).Value();
   const V fast = Fma(rising, Like(x, 0.5), Like(x, 0.5) / rising);
-  return OrScalar<libm::Cosh<LaneOf<V>>>(fast, IsWithin(x, kExpLimit<V>), x);
+  return OrScalar<libm::Cosh<LaneOf<V>>>(fast, IsWithin(x, kExpLimit<LaneOf<V>>), x);
 }
 
 template <class V>
 NDF_INLINE V Tanh(V x) {
-  return OrScalar<libm::Tanh<LaneOf<V>>>(hn::Tanh(D<V>(), x), x == x, x);
+  const V t = Exponential(AtMost(hn::Abs(x), 20) * Like(x, -2)).MinusOne();
+  return OrScalar<libm::Tanh<LaneOf<V>>>(hn::CopySign(t / (t + Like(x, 2)), x), EveryLane(x), x);
 }
 
 template <class V>
@@ -215,48 +272,60 @@ NDF_INLINE std::array<V, 2> PreciseLog(V x) {
   const V s_low = Fma(hn::Neg(s), m - (sum - one), Fma(hn::Neg(s), sum, m - one)) * inverse;
   const V square = s * s;
   const V cube = square * s;
-  const V cube_low = Fma(Fma(s, s, hn::Neg(square)), s, Fma(square, s, hn::Neg(cube)));
-  const V two_thirds = Like(x, 2.0 / 3);
-  const V third = two_thirds * cube;
-  const V p = kSingle
-                  ? Horner(square, 0.234304324F, 0.285465747F, 0.400001585F, -1.98682149e-08F)
-                  : Horner(square, 0.13202150523111494, 0.132561560535871, 0.15386787573987357,
-                           0.18181783660315645, 0.22222222528754548, 0.28571428570044294,
-                           0.4000000000000239, 3.700743415417188e-17);  // What 2/3 lost comes last.
-  V low = Fma(cube, p, Fma(two_thirds, cube_low, Fma(two_thirds, cube, hn::Neg(third))));
-  low = Fma(s_low + s_low, one + square, low);
-  low = Fma(exponent, Like(x, kSingle ? 1.4286068203094173e-06 : 1.9082149292705877e-10), low);
+  V low = Fma(s_low, Fma(square, Like(x, 2), Like(x, 2)), exponent * Like(x, kLn2<V>[1]));
+  V rest;
+  if constexpr (kSingle) {
+    rest = Fma(cube, Horner(square, 0.234304324F, 0.285465747F, 0.400001585F, 2.0 / 3), low);
+    low = Like(x, 0);
+  } else {
+    // A float64 power can magnify the error eight times as much, so the cube's roundings count too.
+    const V two_thirds = Like(x, 2.0 / 3);
+    const V cube_low = Fma(Fma(s, s, hn::Neg(square)), s, Fma(square, s, hn::Neg(cube)));
+    const V p = Horner(square, 0.13202150523111494, 0.132561560535871, 0.15386787573987357, 0.18181783660315645,
+                       0.22222222528754548, 0.28571428570044294, 0.4000000000000239,
+                       3.700743415417188e-17);  // The last is what 2/3 lost.
+    rest = two_thirds * cube;
+    low += Fma(cube, p, Fma(two_thirds, cube_low, Fma(two_thirds, cube, hn::Neg(rest))));
+  }
 
   // From the largest term down, so that what each addition loses is exactly known.
-  V high = exponent * Like(x, kSingle ? 0.693145751953125 : 0x1.62e42feep-1);
+  V high = exponent * Like(x, kLn2<V>[0]);
   const auto add = [&](V term) NDF_INLINE_LAMBDA {
     const V before = std::exchange(high, high + term);
     return (before - high) + term;
   };
-  low += add(s + s);
-  low += add(third);
-  low = add(low);
+  const V lost = add(s + s);
+  if constexpr (kSingle) {
+    low = add(rest) + lost;
+  } else {
+    low = add(add(rest) + lost + low);
+  }
   return {high, low};
+}
+
+// For a positive, normal x, and a result that is normal too. Also gives the result's logarithm.
+template <class V>
+NDF_INLINE std::array<V, 2> PlainPow(V x, V y) {
+  const auto [log_high, log_low] = PreciseLog(x);
+  const V power = y * log_high;
+  const Exponential result(power, Fma(y, log_low, Fma(y, log_high, hn::Neg(power))));
+  return {result.Value(), power};
 }
 
 template <class V>
 NDF_INLINE V Pow(V x, V y) {
   const V zero = Like(x, 0);
   const V size = hn::Abs(x);
-  const auto [log_high, log_low] = PreciseLog(size);
-  const V power = y * log_high;
-  const V rough = hn::Exp(D<V>(), power);
-  V fast = Fma(rough, Fma(y, log_low, Fma(y, log_high, hn::Neg(power))), rough);
-  fast = hn::IfThenElse(x == zero, zero, fast);
+  auto [fast, power] = PlainPow(size, y);
+  const auto is_normal = hn::And(size >= Like(x, std::numeric_limits<LaneOf<V>>::min()), size < Infinity(x));
+  auto is_right = hn::And(is_normal, IsWithin(power, kExpLimit<LaneOf<V>>));
+  if (HWY_NATIVE_FMA && InAllLanes(x, hn::And(is_right, x > zero))) [[likely]] return fast;
 
   const auto is_whole = hn::Round(y) == y;
+  fast = hn::IfThenElse(x == zero, zero, fast);
   fast = hn::IfThenElse(hn::AndNot(IsEven(y), is_whole), hn::CopySign(fast, x), fast);
   fast = hn::IfThenElse(hn::AndNot(is_whole, x < zero), hn::NaN(D<V>()), fast);
-
-  const auto is_normal =
-      hn::And(size >= Like(x, std::numeric_limits<LaneOf<V>>::min()), size < Infinity(x));
-  const auto is_plain = hn::And(is_normal, IsWithin(power, kExpLimit<V> - 1));
-  return OrScalar<libm::Pow<LaneOf<V>>>(fast, hn::Or(is_plain, hn::And(x == zero, y > zero)), x, y);
+  return OrScalar<libm::Pow<LaneOf<V>>>(fast, hn::Or(is_right, hn::And(x == zero, y > zero)), x, y);
 }
 
 }  // namespace ndforge::cpu::HWY_NAMESPACE::math

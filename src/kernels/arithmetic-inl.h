@@ -96,6 +96,26 @@ struct DivideWholeFn : Takes<2, kRealNumberTypes> {
   }
 };
 
+// floor(a / divisor) as a multiplication, for a fixed divisor of at least 2.
+struct FloorDivideByConstantFn : Takes<1, kSignedTypes> {
+  uint64_t magic;
+  int shift;
+
+  // With l = ceil(log2 divisor), ceil(2^(bits - 1 + l) / divisor) is exact for all of [0, 2^(bits - 1)).
+  static FloorDivideByConstantFn For(uint64_t divisor, int64_t bits) {
+    const int l = std::bit_width(divisor - 1);
+    return {{}, static_cast<uint64_t>(((Uint128{1} << (bits - 1 + l)) - 1) / divisor + 1), l - 1};
+  }
+
+  template <class V>
+  NDF_INLINE V operator()(V a) const {
+    // For a negative a, the result is ~(~a / divisor).
+    const V sign = ShiftRight<8 * sizeof(LaneOf<V>) - 1>(a);
+    const auto size = Bits(Xor(a, sign));
+    return Xor(Reinterpret(a, ShiftRightSame(MulHigh(size, Like(size, magic)), shift)), sign);
+  }
+};
+
 struct IntegerPowerFn : Takes<2, kIntegerTypes> {
   template <class V>
   NDF_INLINE V operator()(V base, V exponent) const {
@@ -195,6 +215,6 @@ struct FracFn : Takes<1, kFloatTypes> {
 };
 
 using ArithmeticFormulas =
-    TypeList<AddFn, SubtractFn, AddScaledFn, MultiplyFn, DivideFn, DivideWholeFn, IntegerPowerFn,
+    TypeList<AddFn, SubtractFn, AddScaledFn, MultiplyFn, DivideFn, DivideWholeFn, FloorDivideByConstantFn, IntegerPowerFn,
              NegativeFn, AbsFn, ConjugateFn, SignFn, SqrtFn, RsqrtFn, CeilFn, FloorFn, RoundFn,
              TruncFn, FracFn>;

@@ -1,6 +1,7 @@
 // Conversions between element types, one element at a time, with the same result on every device.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -111,7 +112,7 @@ NDF_INLINE To Convert(From x) {
   if constexpr (std::is_same_v<To, From>) {
     return x;
   } else if constexpr (std::is_same_v<From, Bool>) {
-    return Convert<To>(static_cast<uint8_t>(x != Bool{}));
+    return Convert<To>(std::min<uint8_t>(static_cast<uint8_t>(x), 1));
   } else if constexpr (kIsHalf<From>) {
     return Convert<To>(Widen(x));
   } else if constexpr (kIsComplex<From> && kIsComplex<To>) {

@@ -7,9 +7,11 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <type_traits>
 
+#include "base/arithmetic.h"
 #include "base/dtype.h"
 #include "base/inline.h"
 #include "kernels/convert.h"

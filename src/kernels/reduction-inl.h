@@ -10,7 +10,7 @@ inline constexpr DTypeSet kWideFloatTypes{DType::kFloat32, DType::kFloat64};
 
 // A float32 total would lose count at 2^24.
 template <class T>
-using Widened = std::conditional_t<std::is_floating_point_v<T>, double, T>;
+using Widened = std::conditional_t<std::is_integral_v<T>, T, double>;
 
 struct OfElements {
   template <class V>
@@ -20,7 +20,7 @@ struct OfElements {
 };
 
 struct SumReduction : OfElements {
-  static constexpr DTypeSet kTypes = kWideFloatTypes | DTypeSet{DType::kInt64};
+  static constexpr DTypeSet kTypes = kFloatTypes | DTypeSet{DType::kInt64};
   using Merger = SumReduction;
   template <class T>
   using Total = Widened<T>;
@@ -34,7 +34,7 @@ struct SumReduction : OfElements {
 };
 
 struct ProductReduction : OfElements {
-  static constexpr DTypeSet kTypes = SumReduction::kTypes;
+  static constexpr DTypeSet kTypes = kWideFloatTypes | DTypeSet{DType::kInt64};
   using Merger = ProductReduction;
   template <class T>
   using Total = Widened<T>;

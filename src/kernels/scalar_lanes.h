@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "base/arithmetic.h"
 #include "base/inline.h"
 #include "kernels/convert.h"
 
@@ -41,6 +42,24 @@ NDF_INLINE U ShiftRight(U x) {
 template <class V>
 NDF_INLINE WordOf<V> Bits(V x) {
   return BitCast<WordOf<V>>(x);
+}
+
+// The same bits as the lanes of `model`.
+template <class V, class U>
+NDF_INLINE V Reinterpret(V /*model*/, U x) {
+  return BitCast<V>(x);
+}
+
+template <class U>
+NDF_INLINE U ShiftRightSame(U x, int count) {
+  return static_cast<U>(x >> count);
+}
+
+// The upper half of the product of unsigned numbers.
+template <class U>
+NDF_INLINE U MulHigh(U a, U b) {
+  using Wide = std::conditional_t<sizeof(U) == 8, Uint128, uint64_t>;
+  return static_cast<U>(static_cast<Wide>(a) * b >> (8 * sizeof(U)));
 }
 
 NDF_INLINE float FromBits(uint32_t bits) { return BitCast<float>(bits); }

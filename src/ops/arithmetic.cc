@@ -39,6 +39,17 @@ void DivideWhole(Operands operands, Output& out) {
   Apply(scalar::DivideWholeFn{{}, kFloors, kGivesRemainder}, CommonDType(operands), operands, out);
 }
 
+void FloorDivide(Operands operands, Output& out) {
+  const DType dtype = CommonDType(operands);
+  const ArrayOrScalar& divisor = operands.begin()[1];
+  const double constant = divisor.array == nullptr ? divisor.scalar.ToDouble() : 0;
+  if (!kSignedTypes.Has(dtype) || constant < 2 || constant >= 0x1p53 || !divisor.scalar.Fits(dtype)) {
+    return DivideWhole<true, false>(operands, out);
+  }
+  Apply(scalar::FloorDivideByConstantFn::For(static_cast<uint64_t>(constant), 8 * ItemSize(dtype)), dtype,
+        {*operands.begin()}, out);
+}
+
 void Power(Operands operands, Output& out) {
   const DType dtype = CommonDType(operands);
   RequireDType(dtype, kRealNumberTypes, "the input");
@@ -69,7 +80,7 @@ void RegisterArithmeticOps(OpRegistry& ops) {
   AddScaledOp<scalar::SubtractFn>(ops, "math.subtract", "`x1 - alpha * x2`.");
   AddBinary(ops, "math.multiply", OnCommonType<scalar::MultiplyFn>, "`x1 * x2`.");
   AddBinary(ops, "math.divide", OnFloats<scalar::DivideFn>, "`x1 / x2`. Integers give float32.");
-  AddBinary(ops, "math.floor_divide", DivideWhole<true, false>,
+  AddBinary(ops, "math.floor_divide", FloorDivide,
             "`x1 / x2`, rounded down. An integer over 0 gives 0.");
   AddBinary(ops, "math.remainder", DivideWhole<true, true>,
             "What `floor_divide` leaves over. It has the sign of `x2`, as in Python.");

@@ -23,12 +23,11 @@ class Lines {
   // Fails if there are no elements to choose from.
   void RequireElements() const;
 
-  // Runs a reduction that reads x as float32 or float64.
+  // Runs a reduction that reads x as floats.
   template <class R>
   Array ReduceFloats(const Array* center = nullptr) const {
-    const bool is_narrow = ComputeType(x_.dtype()) == DType::kFloat32;
-    return Reduce(Reduction::Of<R>(is_narrow ? DType::kFloat32 : DType::kFloat64), x_, axes_,
-                  center);
+    const DType own = R::kTypes.Has(x_.dtype()) ? x_.dtype() : ComputeType(x_.dtype());
+    return Reduce(Reduction::Of<R>(kFloatTypes.Has(own) ? own : DType::kFloat64), x_, axes_, center);
   }
 
   // Makes or checks `out`, and views it with the reduced axes kept, as Reduce() leaves them.

@@ -12,7 +12,7 @@ struct Reduction {
   template <class R>
   static Reduction Of(DType dtype) {
     const DType total =
-        dtype == DType::kFloat32 ? kDTypeOf<typename R::template Total<float>> : dtype;
+        ComputeType(dtype) == DType::kFloat32 ? kDTypeOf<typename R::template Total<float>> : dtype;
     return {.index = scalar::Reductions::kIndexOf<R>,
             .merger = scalar::Reductions::kIndexOf<typename R::Merger>,
             .dtype = dtype,
