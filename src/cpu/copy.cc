@@ -53,7 +53,8 @@ void CopyRows(const Plane to, const Plane from, int64_t rows, int64_t bytes) {
       continue;
     }
     const int64_t last = bytes - kVectorBytes;  // It overlaps the one before.
-    for (int64_t i = 0; i < last; i += kVectorBytes) hn::StoreU(hn::LoadU(kTag, source + i), kTag, target + i);
+    for (int64_t i = 0; i < last; i += kVectorBytes)
+      hn::StoreU(hn::LoadU(kTag, source + i), kTag, target + i);
     hn::StoreU(hn::LoadU(kTag, source + last), kTag, target + last);
   }
 }
@@ -174,7 +175,7 @@ void CopyTile(const Plane& to, const Plane& from, int64_t rows, int64_t cols) no
 void Copy(const Loop& loop) noexcept {
   const Operand& to = loop.operands[0];
   const Operand& from = loop.operands[1];
-  const int64_t grain = 2 * kGrainBytes / ItemSize(to.dtype);
+  const int64_t grain = ElementsIn(GrainBytes(false), 2 * ItemSize(to.dtype));
   if (loop.IsContiguous(0) &&
       (loop.IsContiguous(1) || (from.is_immediate && to.dtype == from.dtype))) {
     // These need no buffer, so a tile can be of any length.
@@ -184,8 +185,11 @@ void Copy(const Loop& loop) noexcept {
                end - begin);
     });
   }
-  const Tiling tiling(loop);
-  tiling.InParallel(grain / 4, [&](int64_t begin, int64_t end) {
+  const int last = loop.ndim - 1;
+  const bool moves_long_rows = to.dtype == from.dtype && to.strides[last] == ItemSize(to.dtype) &&
+                               from.strides[last] == to.strides[last] && loop.shape[last] >= 64;
+  const Tiling tiling = moves_long_rows ? Tiling::Unbuffered(loop) : Tiling(loop);
+  tiling.InParallel(tiling.is_transposed() ? grain / 4 : grain, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
       const Tile tile = tiling[index];
       CopyTile(tiling.PlaneOf(tile, 0), tiling.PlaneOf(tile, 1), tile.rows, tile.cols);

@@ -74,14 +74,15 @@ namespace ndforge::cpu {
 
 void Locate(const LocateTask& task) noexcept {
   std::atomic<bool> is_any_outside = false;
-  ParallelFor(task.count, kGrainBytes / 4, [&](int64_t begin, int64_t end) {
+  ParallelFor(task.count, GrainBytes(true) / sizeof(int64_t), [&](int64_t begin, int64_t end) {
     if (NDF_DISPATCH(LocateRange)(task, begin, end)) is_any_outside = true;
   });
   if (task.offsets == nullptr) *task.is_any_outside = is_any_outside;
 }
 
 void Nonzero(const NonzeroTask& task) noexcept {
-  const int64_t grain_bytes = task.positions == nullptr ? 2 * kGrainBytes : kGrainBytes / 4;
+  const int64_t grain_bytes =
+      task.positions == nullptr ? GrainBytes(false) / 4 : GrainBytes(true) / 6;
   const auto scan = NDF_DISPATCH(ScanChunk);
   ParallelFor(DivideUp(task.size, NonzeroTask::kChunk), grain_bytes / NonzeroTask::kChunk,
               [&](int64_t begin, int64_t end) {

@@ -1,6 +1,7 @@
 // The CPU's side of the Backend table.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "backend/backend.h"
@@ -30,7 +31,15 @@ void ConvertRun(std::byte* to, DType to_dtype, const std::byte* from, DType from
 // Copies a tile between any two layouts and dtypes.
 void CopyTile(const Plane& to, const Plane& from, int64_t rows, int64_t cols) noexcept;
 
-// The bytes of simple streaming work that repay a hand-over to another thread.
-inline constexpr int64_t kGrainBytes = int64_t{64} << 10;
+// The bytes read and written that repay a hand-over to another thread, which takes about 2 us. Work
+// is costly if it is several times slower than a copy.
+constexpr int64_t GrainBytes(bool is_costly) {
+  return is_costly ? int64_t{96} << 10 : int64_t{512} << 10;
+}
+
+// An item size is a power of two, and a shift is much faster than a division.
+constexpr int64_t ElementsIn(int64_t bytes, int64_t item_size) {
+  return bytes >> std::countr_zero(static_cast<uint64_t>(item_size));
+}
 
 }  // namespace ndforge::cpu

@@ -1,6 +1,5 @@
 // The driver of elementwise formulas. It brings every operand into the one form that kernels take.
 
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -27,7 +26,8 @@ struct StepBuffer {
   alignas(64) std::array<std::byte, 128> bytes;
 };
 
-void RunTail(const MapTask& task, MapKernel kernel, const Pointers& operands, int64_t first, int64_t count) {
+void RunTail(const MapTask& task, MapKernel kernel, const Pointers& operands, int64_t first,
+             int64_t count) {
   std::array<StepBuffer, kMaxOperands> padded;
   Pointers tails = operands;
   for (int k = 0; k < task.loop.num_operands; ++k) {
@@ -40,7 +40,8 @@ void RunTail(const MapTask& task, MapKernel kernel, const Pointers& operands, in
   }
   kernel.run(task.formula, tails, kernel.lanes);
   const int64_t size = ItemSize(task.output_dtype);
-  for (int k = 0; k < task.num_outputs; ++k) std::memcpy(operands.at[k] + first * size, tails.at[k], count * size);
+  for (int k = 0; k < task.num_outputs; ++k)
+    std::memcpy(operands.at[k] + first * size, tails.at[k], count * size);
 }
 
 // Runs a kernel on any number of contiguous elements.
@@ -49,6 +50,9 @@ inline void RunRow(const MapTask& task, MapKernel kernel, const Pointers& operan
   if (count > tail) kernel.run(task.formula, operands, count - tail);
   if (tail > 0) RunTail(task, kernel, operands, count - tail, tail);
 }
+
+// Short rows are packed end to end, so that vectors are full.
+bool IsShortRow(int64_t cols, MapKernel kernel) { return cols < 4 * kernel.lanes; }
 
 // Works through tiles on one thread, staging the operands that a kernel cannot use where they are.
 class TileRunner {
@@ -60,15 +64,15 @@ class TileRunner {
 
   void Run(const Tile& tile) {
     const int count = task_.loop.num_operands;
-    // Short rows are packed end to end, so that vectors are full.
-    const bool as_one_row = tile.cols < 4 * kernel_.lanes;
+    const bool as_one_row = IsShortRow(tile.cols, kernel_);
     std::array<Plane, kMaxOperands> planes;
     Pointers row;
     row.repeated = 0;
     for (int k = 0; k < count; ++k) {
       planes[k] = tiling_.PlaneOf(tile, k);
       const bool repeats = !as_one_row && planes[k].col_stride == 0;
-      const bool fits = as_one_row ? planes[k].IsPacked(tile.rows, tile.cols) : planes[k].HasContiguousRows();
+      const bool fits =
+          as_one_row ? planes[k].IsPacked(tile.rows, tile.cols) : planes[k].HasContiguousRows();
       if (!fits || planes[k].dtype != task_.KernelDType(k)) {
         planes[k] = Stage(planes[k], k, tile.rows, repeats ? kernel_.lanes : tile.cols);
       }
@@ -98,10 +102,11 @@ class TileRunner {
 
   Plane Stage(const Plane& plane, int k, int64_t rows, int64_t cols) {
     const Plane buffer = Plane::Packed(buffers_[k].bytes.data(), task_.KernelDType(k), cols);
-    // A broadcast input is often the same from one tile to the next. Whether it was staged as one vector
-    // a row does not matter: with equal sizes, the bytes are equal.
+    // A broadcast input is often the same from one tile to the next. Whether it was staged as one
+    // vector a row does not matter: with equal sizes, the bytes are equal.
     const Staged wanted{.from = plane.data, .rows = rows, .cols = cols};
-    if (k >= task_.num_outputs && std::exchange(staged_[k], wanted) != wanted) CopyTile(buffer, plane, rows, cols);
+    if (k >= task_.num_outputs && std::exchange(staged_[k], wanted) != wanted)
+      CopyTile(buffer, plane, rows, cols);
     return buffer;
   }
 
@@ -112,13 +117,14 @@ class TileRunner {
   std::array<TileBuffer, kMaxOperands> buffers_;
 };
 
-// Whether every operand is contiguous and of the kernel's dtype, or else is one value.
-bool IsFlat(const MapTask& task) {
-  if (task.loop.ndim > 1) return false;
-  for (int k = 0; k < task.loop.num_operands; ++k) {
-    const Operand& operand = task.loop.operands[k];
-    const bool is_one_value = k >= task.num_outputs && operand.strides[0] == 0;
-    if (!is_one_value && (operand.dtype != task.KernelDType(k) || !task.loop.IsContiguous(k))) return false;
+// Whether in each row every operand has the kernel's dtype, and is contiguous or else one value.
+bool HasPlainRows(const MapTask& task) {
+  const Loop& loop = task.loop;
+  for (int k = 0; k < loop.num_operands; ++k) {
+    const Operand& operand = loop.operands[k];
+    const int64_t stride = operand.strides[loop.ndim - 1];
+    if (operand.dtype != task.KernelDType(k) || (stride != 0 && stride != ItemSize(operand.dtype)))
+      return false;
   }
   return true;
 }
@@ -139,7 +145,8 @@ void MapFlat(const MapTask& task, MapKernel kernel, int64_t grain) {
     starts.repeated = repeated;
     for (int k = 0; k < loop.num_operands; ++k) {
       const Operand& operand = loop.operands[k];
-      starts.at[k] = ((repeated >> k) & 1) != 0 ? values[k].bytes.data() : operand.data + begin * operand.strides[0];
+      starts.at[k] = ((repeated >> k) & 1) != 0 ? values[k].bytes.data()
+                                                : operand.data + begin * operand.strides[0];
     }
     RunRow(task, kernel, starts, end - begin);
   });
@@ -149,13 +156,21 @@ void MapFlat(const MapTask& task, MapKernel kernel, int64_t grain) {
 
 void Map(const MapTask& task) noexcept {
   const MapKernel kernel = FindMapKernel(task);
-  const int64_t grain = kGrainBytes >> std::countr_zero(static_cast<uint64_t>(ItemSize(task.input_dtype)));
-  if (IsFlat(task)) return MapFlat(task, kernel, grain);
-  const Tiling tiling(task.loop, ItemSize(task.input_dtype));
-  tiling.InParallel(grain, [&](int64_t begin, int64_t end) {
-    TileRunner runner(task, kernel, tiling);
-    for (int64_t index = begin; index < end; ++index) runner.Run(tiling[index]);
-  });
+  // Grains are sized for an input and an output, and are multiples of every kernel's lanes.
+  const auto grain = [&](bool is_costly) {
+    return ElementsIn(GrainBytes(is_costly), 2 * ItemSize(task.input_dtype));
+  };
+  const Loop& loop = task.loop;
+  const bool has_plain_rows = HasPlainRows(task);
+  if (has_plain_rows && loop.ndim == 1) return MapFlat(task, kernel, grain(kernel.is_costly));
+  const Tiling tiling = has_plain_rows && !IsShortRow(loop.shape[loop.ndim - 1], kernel)
+                            ? Tiling::Unbuffered(loop)
+                            : Tiling(loop, ItemSize(task.input_dtype));
+  tiling.InParallel(grain(kernel.is_costly || tiling.is_transposed()),
+                    [&](int64_t begin, int64_t end) {
+                      TileRunner runner(task, kernel, tiling);
+                      for (int64_t index = begin; index < end; ++index) runner.Run(tiling[index]);
+                    });
 }
 
 }  // namespace ndforge::cpu

@@ -40,7 +40,8 @@ void MapVectors(const Formula& erased, const Pointers& operands, int64_t count) 
   std::array<std::byte*, kOutputs> outputs;
   for (size_t k = 0; k < kOutputs; ++k) outputs[k] = operands.at[k];
   const std::array inputs{reinterpret_cast<const T*>(operands.at[kOutputs + kInput])...};
-  const std::array masks{static_cast<int64_t>((operands.repeated >> (kOutputs + kInput)) & 1) - 1 ...};
+  const std::array masks{static_cast<int64_t>((operands.repeated >> (kOutputs + kInput)) & 1) -
+                         1 ...};
 
   const auto results_at = [&](int64_t i) NDF_INLINE_LAMBDA {
     return AsOutputs(formula(LoadLanes(inputs[kInput] + (i & masks[kInput]))...));
@@ -49,7 +50,8 @@ void MapVectors(const Formula& erased, const Pointers& operands, int64_t count) 
     for (size_t k = 0; k < kOutputs; ++k) StoreResult<T>(results[k], outputs[k], i);
   };
   int64_t i = 0;
-  // Two at a time gives a long formula other work to do while it waits. Only AVX-512 has the registers.
+  // Two at a time gives a long formula other work to do while it waits. Only AVX-512 has the
+  // registers.
   if constexpr (HWY_TARGET == HWY_AVX3 && std::is_floating_point_v<T>) {
     for (; i + 2 * kStep <= count; i += 2 * kStep) {
       const Outputs first = results_at(i);
@@ -64,7 +66,9 @@ void MapVectors(const Formula& erased, const Pointers& operands, int64_t count) 
 template <class F, class T, size_t... kInput>
 constexpr MapKernel KernelFor(std::index_sequence<kInput...> /*inputs*/) {
   if constexpr (F::kTypes.Has(kDTypeOf<T>)) {
-    return {.run = MapVectors<F, KernelTypeOf<F, T>, kInput...>, .lanes = kLanes<PartOf<T>>};
+    return {.run = MapVectors<F, KernelTypeOf<F, T>, kInput...>,
+            .lanes = kLanes<PartOf<T>>,
+            .is_costly = requires { F::kIsCostly; }};
   } else {
     return {};
   }

@@ -20,6 +20,7 @@ struct Pointers {
 struct MapKernel {
   void (*run)(const Formula& formula, const Pointers& operands, int64_t count);
   int64_t lanes;  // A power of two that divides `count`.
+  bool is_costly;
 };
 
 // By formula, then by dtype, for the instruction set in use.

@@ -157,7 +157,7 @@ void MultiplyBatch(const MatmulTask& task) {
     });
   };
 
-  constexpr int64_t kDotPart = kGrainBytes / sizeof(T);
+  constexpr int64_t kDotPart = GrainBytes(false) / (2 * sizeof(T));
   if (p.m == 1 && p.n == 1 && p.k >= 2 * kDotPart) {
     return for_each_matrix(0, batch.size,
                            [&](T* a, T* b, T* c) { DotInParts(p, a, b, c, kDotPart); });

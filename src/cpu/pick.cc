@@ -91,7 +91,8 @@ class Mover {
 // Single elements cost the same whatever their size. Whole rows move at the speed of memory.
 int64_t GrainOf(const Loop& loop) {
   const bool moves_rows = loop.operands[PickTask::kIndices].strides[loop.ndim - 1] == 0;
-  return kGrainBytes / (moves_rows ? ItemSize(loop.operands[PickTask::kPicked].dtype) : 8);
+  return GrainBytes(!moves_rows) /
+         (2 * (moves_rows ? ItemSize(loop.operands[PickTask::kPicked].dtype) : 8));
 }
 
 template <class T, bool kScatters>

@@ -36,7 +36,9 @@ class LineReducer {
 
     const Plane elements{starts.data + first * task_.stride, starts.dtype, task_.stride,
                          starts.col_stride};
-    if (runs_along_) {
+    if (runs_along_ && IsOneRun(elements, length)) {
+      RunAlongWholeLines(elements, length, lines);
+    } else if (runs_along_) {
       for (int64_t line = 0; line < lines; ++line) RunAlong(elements, length, line);
     } else {
       RunAcross(elements, length, lines);
@@ -56,14 +58,34 @@ class LineReducer {
   }
 
   int64_t Capacity(const Plane& block) const {
-    return kTileBytes / std::max(ItemSize(block.dtype), ItemSize(task_.dtype));
+    return ElementsIn(kTileBytes, std::max(ItemSize(block.dtype), ItemSize(task_.dtype)));
   }
 
+  // Whether a kernel can take a line whole. To locate an extreme a line is read again, so it must
+  // be short.
+  bool IsOneRun(const Plane& elements, int64_t length) const {
+    return elements.dtype == task_.dtype && task_.stride == ItemSize(task_.dtype) &&
+           (task_.output_positions == nullptr || length <= Capacity(elements));
+  }
+
+  void RunAlongWholeLines(const Plane& elements, int64_t length, int64_t lines) {
+    const int64_t size = ItemSize(total_dtype_);
+    const bool locates = task_.output_positions != nullptr;
+    // Locating runs one line behind, so that it need not wait for that line's extreme.
+    for (int64_t line = 0; line <= lines; ++line) {
+      const std::byte* x = elements.data + line * elements.col_stride;
+      std::byte* total = totals_.bytes.data() + line * size;
+      if (line < lines) kernel_.along(x, length, centers_.bytes.data() + line * size, total);
+      if (!locates || line == 0) continue;
+      positions_[line - 1] =
+          static_cast<int32_t>(kernel_.locate_along(x - elements.col_stride, length, total - size));
+    }
+  }
+
+  // In runs. To locate an extreme, only the run that holds it is read again.
   void RunAlong(const Plane& elements, int64_t length, int64_t line) {
     const bool locates = task_.output_positions != nullptr;
-    const bool is_direct = elements.dtype == task_.dtype && task_.stride == ItemSize(task_.dtype);
-    // To locate an extreme, only the run that holds it is read again.
-    const int64_t run = is_direct && !locates ? length : Capacity(elements);
+    const int64_t run = Capacity(elements);
     const auto run_at = [&](int64_t start) {
       const Plane block{elements.Row(start) + line * elements.col_stride, elements.dtype, 0,
                         task_.stride};
@@ -135,15 +157,19 @@ int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept {
 }
 
 void Reduce(const ReduceTask& task) noexcept {
-  constexpr int64_t kGrain = 16384;
+  constexpr int64_t kTileWork = 16384;
   const ReduceKernel kernel = FindReduceKernel(task);
   const bool runs_along = RunsAlong(task.loop.size, task.length, task.is_dense);
   const int64_t part_length = std::clamp<int64_t>(task.length, 1, PartLength(runs_along));
   // Short lines that must be turned on their side fit in the staging buffer whole.
   const int64_t turned = task.is_dense ? kTileBytes / 4 / part_length / 16 * 16 : kTileBytes;
   const Tiling tiling(task.loop, std::max<int64_t>(ItemSize(task.dtype), 4),
-                      runs_along ? kGrain / part_length : turned);
-  const int64_t grain = std::max<int64_t>(kGrain / (tiling.tile_size() * part_length), 1);
+                      runs_along ? kTileWork / part_length : turned);
+  const bool is_costly =
+      kernel.is_costly || task.loop.operands[ReduceTask::kInput].dtype != task.dtype;
+  const int64_t elements_per_grain = ElementsIn(GrainBytes(is_costly), 2 * ItemSize(task.dtype));
+  const int64_t grain =
+      std::max<int64_t>(elements_per_grain / (tiling.tile_size() * part_length), 1);
   ParallelFor(tiling.count() * task.parts, grain, [&](int64_t begin, int64_t end) {
     LineReducer reducer(task, kernel, runs_along);
     for (int64_t i = begin; i < end; ++i) {

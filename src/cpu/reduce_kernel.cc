@@ -5,6 +5,7 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "cpu/dispatch.h"
 #include "cpu/reduce_kernel.h"
@@ -45,18 +46,22 @@ struct Reducer {
   NDF_INLINE static V Identity() { return hn::Set(Tag<A>(), R::template kIdentity<A>); }
 
   NDF_INLINE static V PartialTermAt(const std::byte* x, int64_t count, V center) {
-    const V loaded = ToTotal(Decode(hn::LoadN(StoredTag(), reinterpret_cast<const Stored*>(x), count)));
+    const V loaded =
+        ToTotal(Decode(hn::LoadN(StoredTag(), reinterpret_cast<const Stored*>(x), count)));
     const auto is_inside = hn::FirstN(Tag<A>(), count);
-    return hn::IfThenElse(is_inside, R::Term(hn::IfThenElse(is_inside, loaded, center), center), Identity());
+    return hn::IfThenElse(is_inside, R::Term(hn::IfThenElse(is_inside, loaded, center), center),
+                          Identity());
   }
 
-  // A tree keeps the chain of dependent steps short, and the rounding error with it. So short that a
-  // plain sum can wait until the top to widen, which is most of its cost.
+  // A tree keeps the chain of dependent steps short, and the rounding error with it. So short that
+  // a plain sum can wait until the top to widen, which is most of its cost.
   template <int kCount>
   NDF_INLINE static auto Tree(const std::byte* x, int64_t stride, V center) {
     if constexpr (kCount > 1) {
-      return R::Combine(Tree<kCount / 2>(x, stride, center), Tree<kCount / 2>(x + kCount / 2 * stride, stride, center));
-    } else if constexpr (const auto loaded = Decode(hn::LoadU(StoredTag(), reinterpret_cast<const Stored*>(x)));
+      return R::Combine(Tree<kCount / 2>(x, stride, center),
+                        Tree<kCount / 2>(x + kCount / 2 * stride, stride, center));
+    } else if constexpr (const auto loaded =
+                             Decode(hn::LoadU(StoredTag(), reinterpret_cast<const Stored*>(x)));
                          std::is_same_v<R, SumReduction>) {
       return loaded;
     } else {
@@ -85,8 +90,38 @@ struct Reducer {
       hn::StoreU(Identity(), Tag<A>(), reinterpret_cast<A*>(totals) + i);
   }
 
+  // The hardware's extreme is three times as fast as Combine, and right unless it meets a NaN or
+  // ends on a zero, which has two signs. A sum on the side finds the NaN.
+  NDF_INLINE static bool TryPlainExtreme(const A* x, int64_t count, A& extreme) {
+    constexpr bool kGreatest = std::is_same_v<R, MaxReduction>;
+    const auto pick = [](V a, V b)
+                          NDF_INLINE_LAMBDA { return kGreatest ? hn::Max(a, b) : hn::Min(a, b); };
+    V best = Identity();
+    V sum = hn::Zero(Tag<A>());
+    const auto take_four = [&](const A* first) NDF_INLINE_LAMBDA {
+      const auto at = [&](int i)
+                          NDF_INLINE_LAMBDA { return hn::LoadU(Tag<A>(), first + i * kStep); };
+      best = pick(best, pick(pick(at(0), at(1)), pick(at(2), at(3))));
+      sum += (at(0) + at(1)) + (at(2) + at(3));
+    };
+    const int64_t last = count - 4 * kStep;  // It overlaps the one before.
+    if (last < 0) return false;
+    for (int64_t i = 0; i < last; i += 4 * kStep) take_four(x + i);
+    take_four(x + last);
+    extreme = kGreatest ? hn::ReduceMax(Tag<A>(), best) : hn::ReduceMin(Tag<A>(), best);
+    return extreme != 0 && hn::AllFalse(Tag<A>(), hn::IsNaN(sum));
+  }
+
   static bool Along(const std::byte* x, int64_t count, const std::byte* center_at,
                     std::byte* total_at) {
+    A& total = *reinterpret_cast<A*>(total_at);
+    if constexpr (kCanLocate && std::is_floating_point_v<A>) {
+      if (A extreme; TryPlainExtreme(reinterpret_cast<const A*>(x), count, extreme)) {
+        const bool is_new = R::Beats(extreme, total);
+        total = is_new ? extreme : total;
+        return is_new;
+      }
+    }
     constexpr int kTree = 8;
     constexpr int64_t kBytes = kStep * sizeof(T);
     const V center = hn::Set(Tag<A>(), *reinterpret_cast<const A*>(center_at));
@@ -102,7 +137,6 @@ struct Reducer {
     for (; count > 0; count -= kStep, x += kBytes) {
       sum = R::Combine(sum, PartialTermAt(x, std::min(count, kStep), center));
     }
-    A& total = *reinterpret_cast<A*>(total_at);
     const A before = total;
     constexpr hn::CappedTag<A, 1> kOne;
     total = hn::GetLane(R::Combine(hn::Set(kOne, before), hn::Set(kOne, Fold(sum))));
@@ -119,7 +153,8 @@ struct Reducer {
     const auto add_rows = [&]<int kRows>(int64_t row) NDF_INLINE_LAMBDA {
       for (int64_t col = 0; col < whole; col += kStep) {
         // Rows are too short for the hardware to see the next ones coming.
-        for (int next = kRows; next < 2 * kRows; ++next) hwy::Prefetch(x + (row + next) * row_stride + col * sizeof(T));
+        for (int next = kRows; next < 2 * kRows; ++next)
+          hwy::Prefetch(x + (row + next) * row_stride + col * sizeof(T));
         const V terms = TreeOfTerms<kRows>(x + row * row_stride + col * sizeof(T), row_stride,
                                            hn::LoadU(Tag<A>(), centers + col));
         hn::StoreU(R::Combine(hn::LoadU(Tag<A>(), totals + col), terms), Tag<A>(), totals + col);
@@ -149,6 +184,16 @@ int64_t LocateAlong(const std::byte* x_at, int64_t count, const std::byte* best_
     return hn::FindFirstTrue(Tag<T>(), hn::Or(lanes == best, is_nan));
   };
   int64_t i = 0;
+  if (const T value = hn::GetLane(best); value == value) {  // Then the run has no NaN.
+    constexpr int64_t kPerWord = std::min<int64_t>(64, 4 * kLanes<T>);
+    for (; i + kPerWord <= count; i += kPerWord) {
+      uint64_t found = 0;
+      for (int64_t j = 0; j < kPerWord; j += kLanes<T>) {
+        found |= hn::BitsFromMask(Tag<T>(), hn::LoadU(Tag<T>(), x + i + j) == best) << j;
+      }
+      if (found != 0) return i + std::countr_zero(found);
+    }
+  }
   for (; i + kLanes<T> < count; i += kLanes<T>) {
     if (const intptr_t found = find(hn::LoadU(Tag<T>(), x + i)); found >= 0) return i + found;
   }
@@ -173,7 +218,8 @@ constexpr auto kKernels = Reductions::Table([]<class R>() {
   return ElementTypes::Table([]<class T>() -> ReduceKernel {
     if constexpr (R::kTypes.Has(kDTypeOf<T>)) {
       using Kernel = Reducer<R, T>;
-      ReduceKernel kernel{Kernel::Reset, Kernel::Along, Kernel::Across, nullptr, nullptr};
+      ReduceKernel kernel{Kernel::Reset, Kernel::Along, Kernel::Across,
+                          nullptr,       nullptr,       std::is_same_v<R, ExpSum>};
       if constexpr (Kernel::kCanLocate) {
         kernel.locate_along = LocateAlong<T>;
         kernel.locate_across = LocateAcross<T>;

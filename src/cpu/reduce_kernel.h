@@ -23,6 +23,8 @@ struct ReduceKernel {
   // wins.
   void (*locate_across)(const std::byte* x, int64_t row_stride, int64_t rows, int64_t cols,
                         const std::byte* best, int32_t first_row, int32_t* positions);
+
+  bool is_costly;
 };
 
 ReduceKernel FindReduceKernel(const ReduceTask& task) noexcept;

@@ -110,22 +110,24 @@ void Scan(const ScanTask& task) noexcept {
   const bool runs_along = task.loop.size == 1 || (task.is_dense && task.length >= 32);
   // Across lines, a line's result does not depend on its neighbours, so tiles may follow the
   // threads.
-  const int64_t per_thread = RoundUp(DivideUp(task.loop.size, NumThreads()), 64);
+  const int64_t per_thread = RoundUp(DivideUp(task.loop.size, NumThreads()), 256);
   const int64_t across = task.is_dense ? 256 : per_thread;
   const Tiling tiling(task.loop, ItemSize(task.dtype), runs_along ? kGrain / task.length : across);
-  tiling.InParallel(DivideUp(kGrain, task.length), [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const Tile tile = tiling[i];
-      for (int64_t row = 0; row < tile.rows; ++row) {
-        const auto lines_of = [&](int operand) {
-          const Plane starts = tiling.PlaneOf(tile, operand);
-          return Plane{starts.Row(row), starts.dtype, task.strides[operand], starts.col_stride};
-        };
-        kernel(lines_of(ScanTask::kInput), lines_of(ScanTask::kOutput), task.length, tile.cols,
-               runs_along);
-      }
-    }
-  });
+  // Across lines it is nearly as fast as a copy.
+  tiling.InParallel(
+      DivideUp(runs_along ? kGrain : 16 * kGrain, task.length), [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const Tile tile = tiling[i];
+          for (int64_t row = 0; row < tile.rows; ++row) {
+            const auto lines_of = [&](int operand) {
+              const Plane starts = tiling.PlaneOf(tile, operand);
+              return Plane{starts.Row(row), starts.dtype, task.strides[operand], starts.col_stride};
+            };
+            kernel(lines_of(ScanTask::kInput), lines_of(ScanTask::kOutput), task.length, tile.cols,
+                   runs_along);
+          }
+        }
+      });
 }
 
 }  // namespace ndforge::cpu

@@ -50,7 +50,7 @@ void Sequence(const SequenceTask& task) noexcept {
   DType made = task.terms == SequenceTask::Terms::kIntegers ? DType::kInt64 : DType::kFloat64;
   if (task.terms == SequenceTask::Terms::kReals && task.dtype == DType::kFloat32) made = task.dtype;
   const auto make = NDF_DISPATCH(MakeTerms);
-  ParallelFor(task.size, kGrainBytes / 4, [&](int64_t begin, int64_t end) {
+  ParallelFor(task.size, GrainBytes(true) / 4, [&](int64_t begin, int64_t end) {
     TileBuffer buffer;
     for (; begin < end; begin += kBatch) {
       const auto count = static_cast<int>(std::min(kBatch, end - begin));

@@ -75,34 +75,44 @@ template <class V>
 inline constexpr auto kLn2 = kIs32Bit<V> ? std::array{0.693145751953125, 1.4286068203094173e-06}
                                          : std::array{0x1.62e42feep-1, 1.9082149292705877e-10};
 
-// e^x = 2^n (1 + q), with n a whole number. Highway's Exp hides these pieces, which let Tanh and Pow run
-// twice as fast, and Exp itself do without a branch.
+// e^x = 2^n (1 + q), with n a whole number. Highway's Exp hides these pieces, which let Tanh and
+// Pow run twice as fast, and Exp itself do without a branch.
 template <class V>
 struct Exponential {
-  // `x_low` is a correction to x, far below its last place.
-  NDF_INLINE explicit Exponential(V x, V x_low = hn::Zero(D<V>())) {
+  // `x_low`, if given, is a correction to x, far below its last place.
+  template <class... Low>
+  NDF_INLINE explicit Exponential(V x, Low... x_low) {
     n = hn::Round(x * Like(x, std::numbers::log2e));
-    const V r = Fma(n, Like(x, -kLn2<V>[0]), x) + Fma(n, Like(x, -kLn2<V>[1]), x_low);
-    const V p = kIs32Bit<V> ? Horner(r, 0.00138624327F, 0.00836667977F, 0.0416675247F, 0.16666542F, 0.49999997F) : Horner(r, 2.5057163509011717e-08, 2.7626294119862927e-07, 2.7557396576458956e-06, 2.480150453376314e-05, 0.00019841269731653684, 0.0013888888932305293, 0.0083333333333835, 0.04166666666657381, 0.166666666666666, 0.5000000000000006);
+    const V r = (Fma(n, Like(x, -kLn2<V>[1]), Fma(n, Like(x, -kLn2<V>[0]), x)) + ... + x_low);
+    const V p =
+        kIs32Bit<V>
+            ? Horner(r, 0.00138624327F, 0.00836667977F, 0.0416675247F, 0.16666542F, 0.49999997F)
+            : Horner(r, 2.5057163509011717e-08, 2.7626294119862927e-07, 2.7557396576458956e-06,
+                     2.480150453376314e-05, 0.00019841269731653684, 0.0013888888932305293,
+                     0.0083333333333835, 0.04166666666657381, 0.166666666666666,
+                     0.5000000000000006);
     q = Fma(r * r, p, r);
   }
 
-  // For a whole number whose power is normal. Adding the constant leaves its biased exponent in the low bits.
+  // For a whole number whose power is normal. Adding the constant leaves its biased exponent in the
+  // low bits.
   NDF_INLINE static V PowerOfTwo(V whole) {
     const V biased = whole + Like(whole, kIs32Bit<V> ? 0x1p23 + 127 : 0x1p52 + 1023);
     return FromBits(hn::ShiftLeft<kIs32Bit<V> ? 23 : 52>(Bits(biased)));
   }
 
-  // Overflows and underflows as it should, for an x that is a little beyond either.
-  NDF_INLINE V Value() const {
+  // y 2^n. It overflows and underflows as it should, for an x that is a little beyond either.
+  NDF_INLINE V Scale(V y) const {
 #if HWY_TARGET == HWY_AVX3
-    return hn::MulByFloorPow2(q + Like(q, 1), n);
+    return hn::MulByFloorPow2(y, n);
 #else
     const V half = hn::Floor(n * Like(n, 0.5));
-    return Fma(q, PowerOfTwo(half), PowerOfTwo(half)) * PowerOfTwo(n - half);
+    return y * PowerOfTwo(half) * PowerOfTwo(n - half);
 #endif
   }
 
+  NDF_INLINE V Value() const { return Scale(q + Like(q, 1)); }
+  NDF_INLINE V Times(V factor) const { return Scale(Fma(factor, q, factor)); }
   NDF_INLINE V MinusOne() const { return Fma(PowerOfTwo(n), q, PowerOfTwo(n) - Like(q, 1)); }
 
   V n;
@@ -123,7 +133,13 @@ NDF_INLINE V AtMost(V x, double greatest) {
 template <class V>
 NDF_INLINE V Exp(V x) {
   constexpr double kBeyond = kIs32Bit<V> ? 105 : 750;
-  return OrScalar<libm::Exp<LaneOf<V>>>(Exponential(AtMost(AtLeast(x, -kBeyond), kBeyond)).Value(), EveryLane(x), x);
+  return OrScalar<libm::Exp<LaneOf<V>>>(Exponential(AtMost(AtLeast(x, -kBeyond), kBeyond)).Value(),
+                                        EveryLane(x), x);
+}
+
+template <class V>
+NDF_INLINE V TimesExp(V factor, V x, V x_low) {
+  return Exponential(x, x_low).Times(factor);
 }
 
 template <class V>
@@ -164,7 +180,8 @@ inline constexpr double kAngleLimit = 39000;
 
 template <class V>
 NDF_INLINE V Sin(V x) {
-  const V fast = hn::IfThenElse(x == Like(x, 0), x, hn::Sin(D<V>(), x));  // Highway drops the sign of -0.
+  const V fast =
+      hn::IfThenElse(x == Like(x, 0), x, hn::Sin(D<V>(), x));  // Highway drops the sign of -0.
   return OrScalar<libm::Sin<LaneOf<V>>>(fast, IsWithin(x, kAngleLimit), x);
 }
 
@@ -183,8 +200,14 @@ NDF_INLINE V Tan(V x) {
   V r = x;
   for (const double part : kQuarterTurn) r = Fma(quarters, Like(x, -part), r);
   const V square = r * r;
-  const V p = kIs32Bit<V> ? Horner(square, 0.00945055392F, 0.00301539083F, 0.0244917497F, 0.0533949733F, 0.133389875F, 0.333331496F)
-      : Horner(square, 2.1248970038490252e-05, -4.6470410768553124e-05, 9.238569142207921e-05, -2.9556667182073883e-05, 0.0001387598620016008, 0.0002213021057465695, 0.000595428135111168, 0.001454672010284429, 0.0035923031816814006, 0.008863217602261053, 0.021869489720305432, 0.053968253921966074, 0.13333333333424763, 0.333333333333327);
+  const V p = kIs32Bit<V>
+                  ? Horner(square, 0.00945055392F, 0.00301539083F, 0.0244917497F, 0.0533949733F,
+                           0.133389875F, 0.333331496F)
+                  : Horner(square, 2.1248970038490252e-05, -4.6470410768553124e-05,
+                           9.238569142207921e-05, -2.9556667182073883e-05, 0.0001387598620016008,
+                           0.0002213021057465695, 0.000595428135111168, 0.001454672010284429,
+                           0.0035923031816814006, 0.008863217602261053, 0.021869489720305432,
+                           0.053968253921966074, 0.13333333333424763, 0.333333333333327);
   const V near = hn::IfThenElse(x == Like(x, 0), x, Fma(r * square, p, r));
   const V fast = hn::IfThenElse(IsEven(quarters), near, Like(x, -1) / near);
   return OrScalar<libm::Tan<LaneOf<V>>>(fast, IsWithin(x, kAngleLimit), x);
@@ -261,7 +284,8 @@ NDF_INLINE std::array<V, 2> PreciseLog(V x) {
   const auto bits = Bits(x);
   const auto exponent_bits =
       (bits - Bits(Like(x, std::numbers::sqrt2 / 2))) & Bits(hn::Neg(Infinity(x)));
-  const V exponent = SignedToFloat(exponent_bits) * Like(x, kSingle ? 0x1p-23 : 0x1p-52);
+  const V exponent = SignedToFloat(exponent_bits);
+  constexpr double kPerBit = kSingle ? 0x1p-23 : 0x1p-52;
   const V m = FromBits(bits - exponent_bits);
 
   // ln m = 2 s + 2/3 s^3 + s^5 p(s^2), where s = (m - 1) / (m + 1). Each *_low is a rounding error.
@@ -272,24 +296,24 @@ NDF_INLINE std::array<V, 2> PreciseLog(V x) {
   const V s_low = Fma(hn::Neg(s), m - (sum - one), Fma(hn::Neg(s), sum, m - one)) * inverse;
   const V square = s * s;
   const V cube = square * s;
-  V low = Fma(s_low, Fma(square, Like(x, 2), Like(x, 2)), exponent * Like(x, kLn2<V>[1]));
+  V low = Fma(s_low, Fma(square, Like(x, 2), Like(x, 2)), exponent * Like(x, kPerBit * kLn2<V>[1]));
   V rest;
   if constexpr (kSingle) {
     rest = Fma(cube, Horner(square, 0.234304324F, 0.285465747F, 0.400001585F, 2.0 / 3), low);
-    low = Like(x, 0);
   } else {
     // A float64 power can magnify the error eight times as much, so the cube's roundings count too.
     const V two_thirds = Like(x, 2.0 / 3);
     const V cube_low = Fma(Fma(s, s, hn::Neg(square)), s, Fma(square, s, hn::Neg(cube)));
-    const V p = Horner(square, 0.13202150523111494, 0.132561560535871, 0.15386787573987357, 0.18181783660315645,
-                       0.22222222528754548, 0.28571428570044294, 0.4000000000000239,
-                       3.700743415417188e-17);  // The last is what 2/3 lost.
+    const V p =
+        Horner(square, 0.13202150523111494, 0.132561560535871, 0.15386787573987357,
+               0.18181783660315645, 0.22222222528754548, 0.28571428570044294, 0.4000000000000239,
+               3.700743415417188e-17);  // The last is what 2/3 lost.
     rest = two_thirds * cube;
     low += Fma(cube, p, Fma(two_thirds, cube_low, Fma(two_thirds, cube, hn::Neg(rest))));
   }
 
   // From the largest term down, so that what each addition loses is exactly known.
-  V high = exponent * Like(x, kLn2<V>[0]);
+  V high = exponent * Like(x, kPerBit * kLn2<V>[0]);
   const auto add = [&](V term) NDF_INLINE_LAMBDA {
     const V before = std::exchange(high, high + term);
     return (before - high) + term;
@@ -303,29 +327,42 @@ NDF_INLINE std::array<V, 2> PreciseLog(V x) {
   return {high, low};
 }
 
-// For a positive, normal x, and a result that is normal too. Also gives the result's logarithm.
 template <class V>
-NDF_INLINE std::array<V, 2> PlainPow(V x, V y) {
+struct PowerAndMask {
+  V power;
+  hn::Mask<D<V>> is_right;
+};
+
+// For a positive, normal x, and a result that is normal too. Also gives the lanes where both are
+// so.
+template <class V>
+NDF_INLINE auto PlainPow(V x, V y) {
   const auto [log_high, log_low] = PreciseLog(x);
   const V power = y * log_high;
   const Exponential result(power, Fma(y, log_low, Fma(y, log_high, hn::Neg(power))));
-  return {result.Value(), power};
+  const auto is_normal =
+      hn::And(x >= Like(x, std::numeric_limits<LaneOf<V>>::min()), x < Infinity(x));
+  return PowerAndMask<V>{result.Value(), hn::And(is_normal, IsWithin(power, kExpLimit<LaneOf<V>>))};
 }
 
 template <class V>
-NDF_INLINE V Pow(V x, V y) {
+HWY_NOINLINE V AnyPow(V x, V y) {
   const V zero = Like(x, 0);
-  const V size = hn::Abs(x);
-  auto [fast, power] = PlainPow(size, y);
-  const auto is_normal = hn::And(size >= Like(x, std::numeric_limits<LaneOf<V>>::min()), size < Infinity(x));
-  auto is_right = hn::And(is_normal, IsWithin(power, kExpLimit<LaneOf<V>>));
-  if (HWY_NATIVE_FMA && InAllLanes(x, hn::And(is_right, x > zero))) [[likely]] return fast;
-
+  auto [fast, is_right] = PlainPow(hn::Abs(x), y);
   const auto is_whole = hn::Round(y) == y;
   fast = hn::IfThenElse(x == zero, zero, fast);
   fast = hn::IfThenElse(hn::AndNot(IsEven(y), is_whole), hn::CopySign(fast, x), fast);
   fast = hn::IfThenElse(hn::AndNot(is_whole, x < zero), hn::NaN(D<V>()), fast);
   return OrScalar<libm::Pow<LaneOf<V>>>(fast, hn::Or(is_right, hn::And(x == zero, y > zero)), x, y);
+}
+
+template <class V>
+NDF_INLINE V Pow(V x, V y) {
+#if HWY_NATIVE_FMA
+  if (const auto [fast, is_right] = PlainPow(x, y); InAllLanes(x, is_right)) [[likely]]
+    return fast;
+#endif
+  return AnyPow(x, y);
 }
 
 }  // namespace ndforge::cpu::HWY_NAMESPACE::math

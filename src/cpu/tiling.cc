@@ -31,14 +31,22 @@ int PlainRowAxis(const Loop& loop) {
                           loop.shape.begin());
 }
 
-}  // namespace
-
-Tiling::Tiling(const Loop& loop, int64_t item_size, int64_t max_elements) : loop_(loop) {
+int64_t BufferCapacity(const Loop& loop, int64_t item_size) {
   for (int k = 0; k < loop.num_operands; ++k) {
     item_size = std::max(item_size, ItemSize(loop.operands[k].dtype));
   }
-  const int64_t capacity = std::clamp<int64_t>(max_elements, 1, kTileBytes / item_size);
+  return kTileBytes / item_size;
+}
+
+}  // namespace
+
+Tiling::Tiling(const Loop& loop, int64_t item_size, int64_t max_elements)
+    : Tiling(loop, std::clamp<int64_t>(max_elements, 1, BufferCapacity(loop, item_size)),
+             NoLimit()) {}
+
+Tiling::Tiling(const Loop& loop, int64_t capacity, NoLimit /*tag*/) : loop_(loop) {
   const int transposed = TransposedAxis(loop);
+  is_transposed_ = transposed >= 0;
   row_axis_ = transposed >= 0 ? transposed : PlainRowAxis(loop);
 
   constexpr int64_t kTransposedRows = 32;

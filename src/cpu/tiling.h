@@ -48,6 +48,12 @@ class Tiling {
   // `item_size` is that of any type that operands are converted to on the way.
   explicit Tiling(const Loop& loop, int64_t item_size = 1, int64_t max_elements = kTileBytes);
 
+  // Larger tiles, of at most 64 rows, for work that passes through no buffer.
+  static Tiling Unbuffered(const Loop& loop) {
+    return {loop, std::min<int64_t>(64 * loop.shape[loop.ndim - 1], 16384), NoLimit()};
+  }
+
+  bool is_transposed() const { return is_transposed_; }
   int64_t count() const { return count_; }
   int64_t tile_size() const { return rows_ * cols_; }
 
@@ -71,12 +77,17 @@ class Tiling {
   }
 
  private:
+  struct NoLimit {};
+
+  Tiling(const Loop& loop, int64_t capacity, NoLimit /*tag*/);
+
   int64_t Extent(int axis) const {
     if (axis == loop_.ndim - 1) return cols_;
     return axis == row_axis_ ? rows_ : 1;
   }
 
   const Loop& loop_;
+  bool is_transposed_ = false;
   int row_axis_ = -1;
   int64_t rows_ = 1;
   int64_t cols_ = 1;

@@ -85,7 +85,7 @@ NDF_INLINE Division<V> DivideFlooring(V a, V b) {
 }
 
 // One of the four results above. They share a kernel, since the division is nearly all of the work.
-struct DivideWholeFn : Takes<2, kRealNumberTypes> {
+struct DivideWholeFn : CostlyOn<2, kRealNumberTypes> {
   bool floors;
   bool gives_remainder;
 
@@ -101,7 +101,8 @@ struct FloorDivideByConstantFn : Takes<1, kSignedTypes> {
   uint64_t magic;
   int shift;
 
-  // With l = ceil(log2 divisor), ceil(2^(bits - 1 + l) / divisor) is exact for all of [0, 2^(bits - 1)).
+  // With l = ceil(log2 divisor), ceil(2^(bits - 1 + l) / divisor) is exact for all of [0, 2^(bits -
+  // 1)).
   static FloorDivideByConstantFn For(uint64_t divisor, int64_t bits) {
     const int l = std::bit_width(divisor - 1);
     return {{}, static_cast<uint64_t>(((Uint128{1} << (bits - 1 + l)) - 1) / divisor + 1), l - 1};
@@ -116,7 +117,7 @@ struct FloorDivideByConstantFn : Takes<1, kSignedTypes> {
   }
 };
 
-struct IntegerPowerFn : Takes<2, kIntegerTypes> {
+struct IntegerPowerFn : CostlyOn<2, kIntegerTypes> {
   template <class V>
   NDF_INLINE V operator()(V base, V exponent) const {
     const V zero = Like(base, 0);
@@ -215,6 +216,6 @@ struct FracFn : Takes<1, kFloatTypes> {
 };
 
 using ArithmeticFormulas =
-    TypeList<AddFn, SubtractFn, AddScaledFn, MultiplyFn, DivideFn, DivideWholeFn, FloorDivideByConstantFn, IntegerPowerFn,
-             NegativeFn, AbsFn, ConjugateFn, SignFn, SqrtFn, RsqrtFn, CeilFn, FloorFn, RoundFn,
-             TruncFn, FracFn>;
+    TypeList<AddFn, SubtractFn, AddScaledFn, MultiplyFn, DivideFn, DivideWholeFn,
+             FloorDivideByConstantFn, IntegerPowerFn, NegativeFn, AbsFn, ConjugateFn, SignFn,
+             SqrtFn, RsqrtFn, CeilFn, FloorFn, RoundFn, TruncFn, FracFn>;

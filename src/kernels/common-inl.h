@@ -23,7 +23,8 @@ NDF_INLINE V Infinity(V model) {
 template <class V>
 NDF_INLINE V Maximum(V a, V b) {
   if constexpr (kIsFloat<V>) {
-    return IfThenElse(IsEitherNaN(a, b), a + b, FromBits(Bits(LargerOrSecond(a, b)) & Bits(LargerOrSecond(b, a))));
+    return IfThenElse(IsEitherNaN(a, b), a + b,
+                      FromBits(Bits(LargerOrSecond(a, b)) & Bits(LargerOrSecond(b, a))));
   } else {
     return LargerOrSecond(a, b);
   }

@@ -1,9 +1,11 @@
-// An elementwise formula is a struct with
-//   kTypes        the dtypes that it runs on; 16-bit floats reach it as float32, and bool as 0 or
-//   1, kInputs       how many arrays it reads, kIgnoresSign  optionally, to let signed integers
-//   share the unsigned ones' kernels, members       its parameters, and operator()    which maps
-//   input lanes to lanes, to a mask, or to a std::array of several outputs.
-// It is listed at the end of its family's file.
+// An elementwise formula is a struct, listed at the end of its family's file, with
+//
+//   kTypes        the dtypes that it runs on; it sees 16-bit floats as float32, and bool as 0 or 1,
+//   kInputs       how many arrays it reads,
+//   kIgnoresSign  optionally, to let signed integers share the unsigned ones' kernels,
+//   kIsCostly     optionally, to say that threads pay off sooner,
+//   members       its parameters, and
+//   operator()    from input lanes to lanes, to a mask, or to a std::array of several outputs.
 #pragma once
 
 #include <array>
@@ -28,6 +30,11 @@ struct Takes {
 template <int kCount, DTypeSet kSet>
 struct TakesEitherSign : Takes<kCount, kSet> {
   static constexpr bool kIgnoresSign = true;
+};
+
+template <int kCount, DTypeSet kSet>
+struct CostlyOn : Takes<kCount, kSet> {
+  static constexpr bool kIsCostly = true;
 };
 
 template <class F, class T>

@@ -2,7 +2,7 @@
 
 // A formula that is just the primitive of that name.
 #define NDF_PRIMITIVE_FORMULA(Name, inputs)            \
-  struct Name##Fn : Takes<inputs, kFloatTypes> {       \
+  struct Name##Fn : CostlyOn<inputs, kFloatTypes> {    \
     template <class... V>                              \
     NDF_INLINE auto operator()(V... arguments) const { \
       return math::Name(arguments...);                 \
@@ -28,7 +28,7 @@ NDF_PRIMITIVE_FORMULA(Pow, 2);
 
 #undef NDF_PRIMITIVE_FORMULA
 
-struct SigmoidFn : Takes<1, kFloatTypes> {
+struct SigmoidFn : CostlyOn<1, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x) const {
     const V small = math::Exp(Negate(Abs(x)));  // Never overflows, so neither tail is cut short.
@@ -36,7 +36,7 @@ struct SigmoidFn : Takes<1, kFloatTypes> {
   }
 };
 
-struct ErfFn : Takes<1, kFloatTypes> {
+struct ErfFn : CostlyOn<1, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x) const {
     const V square = x * x;
@@ -70,15 +70,12 @@ struct ErfFn : Takes<1, kFloatTypes> {
 
 // x times the normal distribution function. By way of 1 + erf, the negative tail would lose every
 // digit.
-struct GeluFn : Takes<1, kFloatTypes> {
+struct GeluFn : CostlyOn<1, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x) const {
     // For a >= 0, a Phi(-a) = exp(-a^2 / 2) w p(w), where w = a / (a + c) and p is a fit.
     const V a = SmallerOrSecond(Like(x, kIs32Bit<V> ? 14.5 : 39), Abs(x));
-    constexpr double kC = kIs32Bit<V> ? 2 : 4;
-    const V rough = a / (a + Like(x, kC));
-    // Near 0, w = a (1 - w) / c has one rounding where the quotient has two.
-    const V w = IfThenElse(a < Like(x, 0.5), Fma(Negate(rough), a, a) * Like(x, 1 / kC), rough);
+    const V w = a / (a + Like(x, kIs32Bit<V> ? 2 : 4));
     const V centred = w - Like(x, 0.5);
     V p;
     if constexpr (kIs32Bit<V>) {
@@ -97,14 +94,13 @@ struct GeluFn : Takes<1, kFloatTypes> {
     // The exponential would magnify the square's rounding error, so that is put back.
     const V half = a * Like(x, -0.5);
     const V power = half * a;
-    const V factor = Fma(w, p, w * p * Fma(half, a, Negate(power)));
-    const V tail = factor * math::Exp(power);
+    const V tail = math::TimesExp(w * p, power, Fma(half, a, Negate(power)));
     return IfThenElse(x > Like(x, 0), x - tail, CopySign(tail, x));
   }
 };
 
 // The last steps of softmax and its relatives, given each line's maximum and a sum over the line.
-struct SoftmaxFn : Takes<3, kFloatTypes> {
+struct SoftmaxFn : CostlyOn<3, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x, V greatest, V sum) const {
     return math::Exp(x - greatest) / sum;
@@ -118,7 +114,7 @@ struct LogSoftmaxFn : Takes<3, kFloatTypes> {
   }
 };
 
-struct LogSumExpFn : Takes<2, kFloatTypes> {
+struct LogSumExpFn : CostlyOn<2, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V greatest, V sum) const {
     return IfThenElse(IsFinite(greatest), greatest + math::Log(sum), greatest);

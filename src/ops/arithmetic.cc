@@ -43,11 +43,12 @@ void FloorDivide(Operands operands, Output& out) {
   const DType dtype = CommonDType(operands);
   const ArrayOrScalar& divisor = operands.begin()[1];
   const double constant = divisor.array == nullptr ? divisor.scalar.ToDouble() : 0;
-  if (!kSignedTypes.Has(dtype) || constant < 2 || constant >= 0x1p53 || !divisor.scalar.Fits(dtype)) {
+  if (!kSignedTypes.Has(dtype) || constant < 2 || constant >= 0x1p53 ||
+      !divisor.scalar.Fits(dtype)) {
     return DivideWhole<true, false>(operands, out);
   }
-  Apply(scalar::FloorDivideByConstantFn::For(static_cast<uint64_t>(constant), 8 * ItemSize(dtype)), dtype,
-        {*operands.begin()}, out);
+  Apply(scalar::FloorDivideByConstantFn::For(static_cast<uint64_t>(constant), 8 * ItemSize(dtype)),
+        dtype, {*operands.begin()}, out);
 }
 
 void Power(Operands operands, Output& out) {

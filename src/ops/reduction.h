@@ -27,7 +27,8 @@ class Lines {
   template <class R>
   Array ReduceFloats(const Array* center = nullptr) const {
     const DType own = R::kTypes.Has(x_.dtype()) ? x_.dtype() : ComputeType(x_.dtype());
-    return Reduce(Reduction::Of<R>(kFloatTypes.Has(own) ? own : DType::kFloat64), x_, axes_, center);
+    return Reduce(Reduction::Of<R>(kFloatTypes.Has(own) ? own : DType::kFloat64), x_, axes_,
+                  center);
   }
 
   // Makes or checks `out`, and views it with the reduced axes kept, as Reduce() leaves them.
