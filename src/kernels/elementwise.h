@@ -37,9 +37,11 @@ struct CostlyOn : Takes<kCount, kSet> {
   static constexpr bool kIsCostly = true;
 };
 
+template <class F>
+inline constexpr bool kIgnoresSign = requires { F::kIgnoresSign; };
+
 template <class F, class T>
-using KernelTypeOf =
-    std::conditional_t<std::is_integral_v<T>&& requires { F::kIgnoresSign; }, WordOf<T>, T>;
+using KernelTypeOf = std::conditional_t<std::is_integral_v<T> && kIgnoresSign<F>, WordOf<T>, T>;
 
 template <class V>
 NDF_INLINE std::array<V, 1> AsOutputs(const V& result) {

@@ -129,7 +129,8 @@ Value Arguments::SliceOf(PyObject* object) {
 
 Value Arguments::IndexOf(PyObject* object) {
   if (PySlice_Check(object) != 0) return SliceOf(object);
-  if (!IsInteger(object)) {
+  // A PyTorch tensor claims to be an integer, whatever its shape and dtype.
+  if (!IsInteger(object) || (PyLong_CheckExact(object) == 0 && IsTorchTensor(object))) {
     if (object == Py_None) return Value::NewAxis();
     if (object == Py_Ellipsis) return Value::Ellipsis();
     if (const Array* array = FindArray(object, false)) return *array;

@@ -1,5 +1,6 @@
 #include "operators.h"
 
+#include "borrowed.h"
 #include "capsule.h"
 #include "dtypes.h"
 #include "lists.h"
@@ -9,8 +10,15 @@ namespace ndf::python {
 namespace {
 
 bool IsOperand(PyObject* object) {
-  return UnwrapArray(object) != nullptr || IsPlainNumber(object) || DTypeOfNumPyScalar(object) ||
-         HasDLPack(object) || NumberOf(object).has_value();
+  if (UnwrapArray(object) != nullptr || IsPlainNumber(object)) return true;
+  // Taking it would quietly turn `tensor += x` into a new array of ours, outside PyTorch's
+  // autograd.
+  if (IsTorchTensor(object)) {
+    Raise(PyExc_TypeError,
+          "an operator cannot mix an ndforge array with a PyTorch tensor; convert one with "
+          "from_dlpack");
+  }
+  return DTypeOfNumPyScalar(object) || HasDLPack(object) || NumberOf(object).has_value();
 }
 
 const Function& ComparisonOf(int comparison) {

@@ -47,7 +47,12 @@ const Signature::Parameter& Signature::Find(PyObject* keyword) const {
     });
   }
   if (found == parameters_.end()) {
-    Raise(PyExc_TypeError, "%s: unknown argument %R", function_.info().name, keyword);
+    std::string names;
+    for (const Parameter& parameter : parameters_) {
+      names += std::string(names.empty() ? "" : ", ") + PyUnicode_AsUTF8(parameter.name);
+    }
+    Raise(PyExc_TypeError, "%s: unknown argument %R; it takes (%s)", function_.info().name, keyword,
+          names.c_str());
   }
   return *found;
 }

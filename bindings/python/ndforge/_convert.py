@@ -30,6 +30,8 @@ def asarray(
     """
     if type(obj) is list and device is None and copy is None:
         return _core.from_list(obj, dtype)
+    if type(obj).__name__ == "MaskedArray":
+        raise TypeError("a masked array would lose its mask; pass its filled() or compressed()")
     if hasattr(obj, "__dlpack__"):
         shared = obj if isinstance(obj, Array) else _core.from_dlpack(obj)
         return _converted(shared, dtype, device, copy, ValueError)

@@ -13,7 +13,8 @@ class Optimizer:
 
     Attributes:
         params: The parameters.
-        settings: The learning rate and the rest, which may be changed between steps.
+        settings: The learning rate and the rest, which may be changed between steps. Each is
+            also an attribute, such as `lr`.
         state: What `create_state` gave for each parameter.
     """
 
@@ -30,6 +31,17 @@ class Optimizer:
         nothing = _ops.empty(0)
         type(self)._update(nothing, nothing, self.create_state(nothing), **settings)
         self.state = [self.create_state(weight) for weight in self.params]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in vars(self).get("settings", ()):
+            return self.settings[name]
+        raise AttributeError(f"{type(self).__name__} has no attribute or setting {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("settings", ()):
+            self.settings[name] = value
+        else:
+            super().__setattr__(name, value)
 
     def create_state(self, weight: Tensor) -> Array | None:
         """What the optimizer keeps for a weight between steps, if anything."""

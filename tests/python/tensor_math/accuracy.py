@@ -19,8 +19,12 @@ FUNCTIONS = {row.short_name: row for row in REAL_FUNCTIONS} | {
 }
 TEST_SAMPLES = {"float32": 1 << 16, "float64": 1 << 13}
 TABLE_SAMPLES = {"float32": 1 << 22, "float64": 1 << 18}
-# Where trying every float32 of a range has found the greatest errors of expm1, gelu and tan.
-FOUND_BY_SEARCH = (0.34761741757392883, -0.06594336032867432, 215.18325805664062)
+# Where trying every float32 of a range has found some function's greatest error.
+FOUND_BY_SEARCH = (
+    *(0.34761741757392883, -0.06594336032867432, 215.18325805664062, -0.13936126232147217),
+    *(32026.966796875, 28123.28515625, 3469.63720703125, 1.0109959840774536, 0.5005470514297485),
+    *(-4.157293796539307, 0.007808460853993893, 0.01562493946403265, 1.405950665473938),
+)
 
 
 def special_values(dtype):
