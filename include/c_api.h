@@ -295,7 +295,8 @@ typedef enum {
   NDF_VALUE_LIST = 12,      /**< `items` and `count`. */
   NDF_VALUE_SLICE = 13,     /**< `items`: start, stop and step, each an INT or DEFAULT. */
   NDF_VALUE_NEW_AXIS = 14,  /**< None of them: Python's None in an index. */
-  NDF_VALUE_ELLIPSIS = 15   /**< None of them: Python's "..." in an index. */
+  NDF_VALUE_ELLIPSIS = 15,  /**< None of them: Python's "..." in an index. */
+  NDF_VALUE_SHARD = 16      /**< `integers`: the full shape, then the offset, each `count` long. */
 } NDFValueKind;
 
 /** One argument of an op: 24 bytes. What it points to is borrowed for the length of the call. */
@@ -330,7 +331,8 @@ typedef enum {
   NDF_ARG_GENERATOR = 9, /**< GENERATOR. */
   NDF_ARG_OPERAND = 10,  /**< ARRAY, or what NDF_ARG_SCALAR takes. */
   NDF_ARG_ARRAYS = 11,   /**< A LIST of ARRAYs. */
-  NDF_ARG_INDEX = 12     /**< INT, SLICE, NEW_AXIS, ELLIPSIS or ARRAY, or a LIST of them. */
+  NDF_ARG_INDEX = 12,    /**< INT, SLICE, NEW_AXIS, ELLIPSIS or ARRAY, or a LIST of them. */
+  NDF_ARG_SHARD = 13     /**< SHARD. As a string, "(64, 784) at (32, 0)". */
 } NDFArgType;
 
 typedef struct {

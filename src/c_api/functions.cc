@@ -12,15 +12,15 @@ using namespace ndforge;
 
 namespace {
 
-// An operand is an input too. Where its handle is NULL, a key may give a number for it.
+// A required operand is an input too. Where its handle is NULL, a key may give a number for it.
 bool IsArray(const Arg& arg) {
-  return arg.info.type == NDF_ARG_ARRAY || arg.info.type == NDF_ARG_OPERAND;
+  return arg.info.type == NDF_ARG_ARRAY || (arg.info.type == NDF_ARG_OPERAND && arg.is_required());
 }
 
 const char* MxnetTypeName(const Arg& arg) {
   constexpr std::array kNames = {"boolean",      "long",      "float",   "scalar",  "string",
                                  "Shape(tuple)", "dtype",     "context", "NDArray", "generator",
-                                 "NDArray",      "NDArray[]", "index"};
+                                 "NDArray",      "NDArray[]", "index",   "shard"};
   return kNames[arg.info.type];
 }
 

@@ -7,8 +7,10 @@ namespace ndforge {
 void RandomOp::Run(Output& out) const {
   const DType result_dtype = ResultDType(out);
   const Sampler sampler = MakeSampler(result_dtype);
-  CheckSampleShape(ResultShape(out));
-  Sample(sampler, out.Prepare(ResultShape(out), result_dtype, ResultDevice(out)), generator);
+  if (shard) shard->RequireRoomFor(ResultShape(out));
+  CheckSampleShape(shard ? shard->full_shape : ResultShape(out));
+  Sample(sampler, out.Prepare(ResultShape(out), result_dtype, ResultDevice(out)), generator,
+         shard ? &*shard : nullptr);
 }
 
 void RegisterRandomOps(OpRegistry& ops) {
@@ -19,7 +21,7 @@ void RegisterRandomOps(OpRegistry& ops) {
          "float64).")
       .With(LocAndScale)
       .With(ShapeDTypeAndDevice)
-      .With(FromGenerator);
+      .With(FromGeneratorAndShard);
 
   ops.Add<RandomUniform>(
          "random.uniform",
@@ -28,7 +30,7 @@ void RegisterRandomOps(OpRegistry& ops) {
          "sample is `low`.")
       .With(LowAndHigh)
       .With(ShapeDTypeAndDevice)
-      .With(FromGenerator);
+      .With(FromGeneratorAndShard);
 }
 
 }  // namespace ndforge

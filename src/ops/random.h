@@ -8,6 +8,7 @@ namespace ndforge {
 // An op that fills its result from one draw.
 struct RandomOp : NewArray {
   Generator* generator = nullptr;
+  std::optional<Shard> shard;
 
   void Run(Output& out) const override;
   virtual Sampler MakeSampler(DType result_dtype) const = 0;
@@ -49,6 +50,14 @@ template <class T>
 void FromGenerator(OpBuilder<T>& op) {
   op.Optional("generator", &T::generator,
               "The source of randomness. By default the process's own.");
+}
+
+template <class T>
+void FromGeneratorAndShard(OpBuilder<T>& op) {
+  op.With(FromGenerator)
+      .Optional("shard", &T::shard,
+                "Where the result sits in a larger array, whose values it then gets. By default it "
+                "is the whole.");
 }
 
 }  // namespace ndforge

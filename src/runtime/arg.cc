@@ -15,7 +15,8 @@ namespace {
   constexpr std::array kKinds = {"missing", "a bool",           "an integer", "an integer",
                                  "a float", "a complex number", "a string",   "a list of integers",
                                  "a dtype", "a device",         "an array",   "a generator",
-                                 "a list",  "a slice",          "a new axis", "an ellipsis"};
+                                 "a list",  "a slice",          "a new axis", "an ellipsis",
+                                 "a shard"};
   if (value.kind < 0 || value.kind >= std::ssize(kKinds)) {
     Refuse("{} has the unknown value kind {}", arg.info.name, value.kind);
   }
@@ -151,6 +152,13 @@ void ArgType<IndexKey>::Read(const NDFValue& value, const Arg& arg, IndexKey& ou
   for (const NDFValue& item : items) ReadIndexItem(item, arg, out.emplace_back());
 }
 
+void ArgType<Shard>::Read(const NDFValue& value, const Arg& arg, Shard& out) {
+  Expect(NDF_VALUE_SHARD, value, arg, "a shard");
+  if (value.count > 0 && value.as.integers == nullptr) Refuse("{} is NULL", arg.info.name);
+  out.full_shape = WithContext(arg.info.name, [&] { return Dims(value.as.integers, value.count); });
+  out.offset = Dims(value.as.integers + value.count, value.count);
+}
+
 int ReadChoice(const NDFValue& value, const Arg& arg) {
   Expect(NDF_VALUE_INT, value, arg, "the name of a choice");
   if (value.as.integer < 0 || value.as.integer >= arg.info.num_choices) {
@@ -174,6 +182,10 @@ std::string ArgType<double>::Show(const double& member, const Arg& /*arg*/) {
 
 std::string ArgType<Scalar>::Show(const Scalar& member, const Arg& /*arg*/) {
   return format_as(member);
+}
+
+std::string ArgType<ArrayOrScalar>::Show(const ArrayOrScalar& member, const Arg& /*arg*/) {
+  return format_as(member.scalar);
 }
 
 std::string ArgType<Dims>::Show(const Dims& member, const Arg& /*arg*/) {

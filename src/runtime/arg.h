@@ -13,6 +13,7 @@
 #include "core/array.h"
 #include "core/generator.h"
 #include "core/scalar.h"
+#include "core/shard.h"
 #include "runtime/arg_values.h"
 
 namespace ndforge {
@@ -64,6 +65,7 @@ NDF_DECLARE_ARG_TYPE(Generator*, NDF_ARG_GENERATOR);
 NDF_DECLARE_ARG_TYPE(ArrayOrScalar, NDF_ARG_OPERAND);
 NDF_DECLARE_ARG_TYPE(std::vector<const Array*>, NDF_ARG_ARRAYS);
 NDF_DECLARE_ARG_TYPE(IndexKey, NDF_ARG_INDEX);
+NDF_DECLARE_ARG_TYPE(Shard, NDF_ARG_SHARD);
 
 #undef NDF_DECLARE_ARG_TYPE
 

@@ -12,7 +12,7 @@ namespace {
 
 void ReadText(const char* text, const Arg& arg, void* member) {
   if (text == nullptr) Refuse("the text of {} is NULL", arg.info.name);
-  Dims integers;
+  std::vector<int64_t> integers;
   const NDFValue value = ParseValue(text, arg.info, integers);
   if (value.kind != NDF_VALUE_DEFAULT) arg.read(value, arg, member);
 }

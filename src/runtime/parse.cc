@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/device.h"
+#include "base/dims.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/numbers.h"
@@ -91,17 +92,31 @@ Parsed ParseScalar(std::string_view text) {
 }
 
 // "(2, 3)", "[2,3]", "(3,)", "()" or a bare "3".
-Parsed ParseIntegers(std::string_view text, Dims& integers) {
+Parsed ParseIntegers(std::string_view text, std::vector<int64_t>& integers) {
   if (!Unwrap(text, '(', ')') && !Unwrap(text, '[', ']')) return ParseInteger(text);
   while (!text.empty()) {
     const size_t comma = std::min(text.find(','), text.size());
     const Parsed item = ParseInteger(Trim(text.substr(0, comma)));
     if (!item || item->kind != NDF_VALUE_INT) return std::nullopt;
+    if (integers.size() == 2 * kMaxNdim) CheckNdim(std::ssize(integers) + 1);
     integers.push_back(item->as.integer);
     text = text.substr(std::min(comma + 1, text.size()));
   }
-  return NDFValue{
-      .kind = NDF_VALUE_INTS, .count = integers.size(), .as = {.integers = integers.data()}};
+  return NDFValue{.kind = NDF_VALUE_INTS,
+                  .count = static_cast<int32_t>(integers.size()),
+                  .as = {.integers = integers.data()}};
+}
+
+// "(64, 784) at (32, 0)".
+Parsed ParseShard(std::string_view text, std::vector<int64_t>& integers) {
+  const size_t at = std::min(text.find("at"), text.size());
+  const Parsed full_shape = ParseIntegers(Trim(text.substr(0, at)), integers);
+  const Parsed both = ParseIntegers(Trim(text.substr(std::min(at + 2, text.size()))), integers);
+  if (!full_shape || !both || full_shape->kind != NDF_VALUE_INTS || both->kind != NDF_VALUE_INTS ||
+      both->count != 2 * full_shape->count) {
+    return std::nullopt;
+  }
+  return NDFValue{.kind = NDF_VALUE_SHARD, .count = full_shape->count, .as = both->as};
 }
 
 // "cpu", "cuda", "cuda:1", or MXNet's "gpu(1)" and "cpu_pinned(0)".
@@ -132,7 +147,7 @@ NDFValue ParseChoice(std::string_view text, const NDFArgInfo& arg) {
 
 }  // namespace
 
-NDFValue ParseValue(std::string_view text, const NDFArgInfo& arg, Dims& integers) {
+NDFValue ParseValue(std::string_view text, const NDFArgInfo& arg, std::vector<int64_t>& integers) {
   const auto expect = [&](const Parsed& value, std::string_view form) {
     if (!value) Refuse("{} must be {}, but is {}", arg.name, form, Quote(text));
     return *value;
@@ -147,6 +162,8 @@ NDFValue ParseValue(std::string_view text, const NDFArgInfo& arg, Dims& integers
     case NDF_ARG_SCALAR: return expect(ParseScalar(trimmed), "a number such as 2, 0.5 or 1e-3");
     case NDF_ARG_CHOICE: return ParseChoice(trimmed, arg);
     case NDF_ARG_INTS: return expect(ParseIntegers(trimmed, integers), "integers such as (2, 3)");
+    case NDF_ARG_SHARD:
+      return expect(ParseShard(trimmed, integers), "a shard such as (64, 784) at (32, 0)");
     case NDF_ARG_DEVICE: return expect(ParseDevice(trimmed), "a device such as cpu or cuda:0");
     case NDF_ARG_DTYPE: return Integer(NDF_VALUE_DTYPE, static_cast<int>(DTypeFromName(trimmed)));
     default: Fail(NDF_INVALID_TYPE, "{} cannot be given as text, but is {}", arg.name, Quote(text));

@@ -12,7 +12,7 @@ void CheckSampleShape(const Dims& shape) {
   }
 }
 
-void Sample(const Sampler& sampler, const Array& out, Generator* generator) {
+void Sample(const Sampler& sampler, const Array& out, Generator* generator, const Shard* shard) {
   const Backend& backend = BackendFor(out.device());
   SampleTask task;
   task.sampler = sampler.formula;
@@ -21,9 +21,19 @@ void Sample(const Sampler& sampler, const Array& out, Generator* generator) {
   if (out.size() == 0) return;
 
   LoopBuilder builder(task.loop, out.shape(), out.size());
-  builder.AddCounter(RowMajorStrides(out.shape()));
+  const Dims steps = RowMajorStrides(shard != nullptr ? shard->full_shape : out.shape());
+  for (int axis = 0; shard != nullptr && axis < out.ndim(); ++axis)
+    task.first_index += shard->offset[axis] * steps[axis];
+  builder.AddCounter(steps);
   builder.Add(out);
   builder.Finish();
+  // A shard one column wide has lost the axis along which the stream's elements are consecutive.
+  if (Loop& loop = task.loop;
+      loop.size > 1 && loop.operands[SampleTask::kIndex].strides[loop.ndim - 1] != 1) {
+    loop.shape[loop.ndim] = 1;
+    loop.operands[SampleTask::kIndex].strides[loop.ndim] = 1;
+    loop.operands[SampleTask::kOutput].strides[loop.ndim++] = ItemSize(out.dtype());
+  }
   Check(backend.sample(QueueFor(out.device()), task), out.device());
 }
 

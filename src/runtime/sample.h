@@ -3,6 +3,7 @@
 #include "backend/backend.h"
 #include "core/array.h"
 #include "core/generator.h"
+#include "core/shard.h"
 #include "kernels/formulas.h"
 
 namespace ndforge {
@@ -19,6 +20,8 @@ struct Sampler {
 void CheckSampleShape(const Dims& shape);
 
 // Fills a writable array from the next draw of `generator`, or of the default one if it is null.
-void Sample(const Sampler& sampler, const Array& out, Generator* generator);
+// With a shard, which has been checked, it gets the elements that the full array would have there.
+void Sample(const Sampler& sampler, const Array& out, Generator* generator,
+            const Shard* shard = nullptr);
 
 }  // namespace ndforge

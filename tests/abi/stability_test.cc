@@ -62,7 +62,7 @@ TEST(StabilityTest, EverythingInTheHeaderIsListed) {
 std::string SignatureOf(const NDFOpInfo& op) {
   constexpr std::array kTypes = {"bool",    "int",    "float",  "scalar", "choice",
                                  "ints",    "dtype",  "device", "array",  "generator",
-                                 "operand", "arrays", "index"};
+                                 "operand", "arrays", "index",  "shard"};
   constexpr std::array kResults = {"array", "filled", "new", "optional", "none", "list"};
   std::vector<std::string> arguments;
   for (const NDFArgInfo* argument : std::span(op.args, op.num_args)) {

@@ -24,6 +24,7 @@ class ArgType(enum.IntEnum):
     OPERAND = 10
     ARRAYS = 11
     INDEX = 12
+    SHARD = 13
 
 
 class ResultKind(enum.IntEnum):
