@@ -70,19 +70,26 @@ inline constexpr auto kItemSizes =
 
 constexpr int64_t ItemSize(DType dtype) { return kItemSizes[static_cast<int>(dtype)]; }
 
-struct DTypeSet {
-  constexpr DTypeSet(std::initializer_list<DType> dtypes) {
-    for (const DType dtype : dtypes) bits |= 1U << static_cast<int>(dtype);
-  }
+// A DTypeSet as a template's argument, where nvcc cannot take a class.
+enum class DTypeBits : uint16_t {};
 
-  constexpr bool Has(DType dtype) const { return ((bits >> static_cast<int>(dtype)) & 1) != 0; }
+class DTypeSet {
+ public:
+  constexpr DTypeSet(std::initializer_list<DType> dtypes) {
+    for (const DType dtype : dtypes) bits_ |= 1U << static_cast<int>(dtype);
+  }
+  constexpr DTypeSet(DTypeBits bits) : bits_(static_cast<uint32_t>(bits)) {}
+  constexpr operator DTypeBits() const { return static_cast<DTypeBits>(bits_); }
+
+  constexpr bool Has(DType dtype) const { return ((bits_ >> static_cast<int>(dtype)) & 1) != 0; }
 
   constexpr DTypeSet operator|(DTypeSet other) const {
-    other.bits |= bits;
+    other.bits_ |= bits_;
     return other;
   }
 
-  uint32_t bits = 0;  // Public, so that a set can be a template's argument.
+ private:
+  uint32_t bits_ = 0;
 };
 
 inline constexpr DTypeSet kHalfTypes{DType::kFloat16, DType::kBFloat16};

@@ -21,18 +21,18 @@
 namespace ndforge {
 
 // Bases for formulas with no parameters.
-template <int kCount, DTypeSet kSet>
+template <int kCount, DTypeBits kSet>
 struct Takes {
   static constexpr DTypeSet kTypes = kSet;
   static constexpr int kInputs = kCount;
 };
 
-template <int kCount, DTypeSet kSet>
+template <int kCount, DTypeBits kSet>
 struct TakesEitherSign : Takes<kCount, kSet> {
   static constexpr bool kIgnoresSign = true;
 };
 
-template <int kCount, DTypeSet kSet>
+template <int kCount, DTypeBits kSet>
 struct CostlyOn : Takes<kCount, kSet> {
   static constexpr bool kIsCostly = true;
 };

@@ -11,10 +11,10 @@ using namespace scalar;
 const Array& Only(Operands operands) { return *operands.begin()->array; }
 
 // For a formula that would change nothing in the `kUnchanged` dtypes.
-template <class F, DTypeSet kUnchanged>
+template <class F, DTypeBits kUnchanged>
 void UnlessUnchanged(Operands operands, Output& out) {
   const Array& x = Only(operands);
-  if (kUnchanged.Has(x.dtype())) return CopyThrough(x, out);
+  if (DTypeSet(kUnchanged).Has(x.dtype())) return CopyThrough(x, out);
   RequireDType(x.dtype(), F::kTypes | kUnchanged, "x");
   Apply(F(), {x.dtype(), std::is_same_v<F, AbsFn> ? RealType(x.dtype()) : x.dtype()}, operands,
         out);
