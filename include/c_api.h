@@ -450,11 +450,13 @@ NDF_API int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int n
  * Fills each array from `generator`'s child of the same name, so that its values depend on nothing
  * else in the model. All parameters are checked before any is written.
  *
+ * @param shards     NULL, or for each array a SHARD, or DEFAULT if it is the whole parameter.
  * @param generator  Is not advanced. If NULL, the seed comes from one draw of the default
  * generator.
  */
 NDF_API int NDFInitRulesApply(NDFInitRulesHandle rules, int count, const char* const* names,
-                              const NDArrayHandle* arrays, NDFGeneratorHandle generator);
+                              const NDArrayHandle* arrays, const NDFValue* shards,
+                              NDFGeneratorHandle generator);
 
 #ifdef __cplusplus
 }

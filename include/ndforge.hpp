@@ -168,6 +168,26 @@ class Generator {
 };
 
 #ifndef SWIG
+// Where an array sits in a larger one. A sampler or initializer writes what that would hold there.
+class Shard {
+ public:
+  Shard(std::vector<int64_t> full_shape, const std::vector<int64_t>& offset)
+      : items_(std::move(full_shape)) {
+    if (items_.size() != offset.size()) {
+      throw Error(NDF_INVALID_ARGUMENT,
+                  "a shard's full shape has " + std::to_string(items_.size()) +
+                      " axes, but its offset has " + std::to_string(offset.size()));
+    }
+    items_.insert(items_.end(), offset.begin(), offset.end());
+  }
+
+  std::span<const int64_t> full_shape() const { return std::span(items_).first(items_.size() / 2); }
+  std::span<const int64_t> offset() const { return std::span(items_).last(items_.size() / 2); }
+
+ private:
+  std::vector<int64_t> items_;  // The full shape, then the offset, as NDF_VALUE_SHARD has them.
+};
+
 // One argument of an op. It borrows what it is made from.
 struct Value : NDFValue {
   Value() : NDFValue{} {}
@@ -185,6 +205,10 @@ struct Value : NDFValue {
   Value(const Array& array) : NDFValue{NDF_VALUE_ARRAY, 0, {.array = array.handle()}} {}
   Value(const Generator& generator)
       : NDFValue{NDF_VALUE_GENERATOR, 0, {.generator = generator.handle()}} {}
+  Value(const Shard& shard)
+      : NDFValue{NDF_VALUE_SHARD,
+                 static_cast<int32_t>(shard.full_shape().size()),
+                 {.integers = shard.full_shape().data()}} {}
 
   template <std::convertible_to<std::span<const int64_t>> Integers>
   Value(const Integers& integers)
@@ -273,8 +297,12 @@ class InitRules {
     return Op(Get<NDFOpHandle>(NDFInitRulesChoose, handle_.get(), name, ndim));
   }
 
+  // `shards` is empty, or has for each parameter a Shard, or Value() if it is whole.
   void Apply(std::span<const std::pair<std::string, Array>> parameters,
-             const Generator& generator = Generator::Default()) const {
+             const Generator& generator = Generator::Default(), Values shards = {}) const {
+    if (!shards.empty() && shards.size() != parameters.size()) {
+      throw Error(NDF_INVALID_ARGUMENT, "there must be one shard for each parameter, or none");
+    }
     std::vector<const char*> names;
     std::vector<NDArrayHandle> arrays;
     for (const auto& [name, array] : parameters) {
@@ -282,7 +310,8 @@ class InitRules {
       arrays.push_back(array.handle());
     }
     Check(NDFInitRulesApply(handle_.get(), static_cast<int>(names.size()), names.data(),
-                            arrays.data(), generator.handle()));
+                            arrays.data(), shards.empty() ? nullptr : shards.data(),
+                            generator.handle()));
   }
 
  private:

@@ -71,7 +71,7 @@ static void Initialize(const Model* model) {
   NDFInitRulesHandle rules = NULL;
   Check(NDFInitRulesCreate(Op("init.normal"), (NDFValue[]){Float(0), Float(0.02)}, 2, &rules));
   Check(NDFInitRulesAdd(rules, "*ln_?.weight", Op("init.ones"), NULL, 0));
-  Check(NDFInitRulesApply(rules, model->count, model->names, model->weights, NULL));
+  Check(NDFInitRulesApply(rules, model->count, model->names, model->weights, NULL, NULL));
   Check(NDFInitRulesFree(rules));
 }
 

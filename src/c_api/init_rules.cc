@@ -7,6 +7,20 @@
 
 using namespace ndforge;
 
+namespace {
+
+Shard ShardOf(const NDFValue* value, const Array& array, std::string_view name) {
+  if (value == nullptr || value->kind == NDF_VALUE_DEFAULT) return Shard::Whole(array.shape());
+  const std::string what = fmt::format("the shard of {}", Quote(name));
+  Arg arg;
+  arg.info.name = what.c_str();
+  Shard shard;
+  ArgType<Shard>::Read(*value, arg, shard);
+  return shard;
+}
+
+}  // namespace
+
 int NDFInitRulesCreate(NDFOpHandle weight_initializer, const NDFValue* args, int num_args,
                        NDFInitRulesHandle* out) {
   return Guard([&] {
@@ -41,13 +55,17 @@ int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int ndim, NDF
 }
 
 int NDFInitRulesApply(NDFInitRulesHandle rules, int count, const char* const* names,
-                      const NDArrayHandle* arrays, NDFGeneratorHandle generator) {
+                      const NDArrayHandle* arrays, const NDFValue* shards,
+                      NDFGeneratorHandle generator) {
   return Guard([&] {
     const auto handles = ListOf(arrays, count, "arrays");
     std::vector<NamedArray> parameters;
     for (const char* name : ListOf(names, count, "names")) {
       const std::string_view text = TextOf(name, "a name");
-      parameters.push_back({.name = text, .array = &ArrayOf(handles[parameters.size()], text)});
+      const size_t i = parameters.size();
+      const Array& array = ArrayOf(handles[i], text);
+      const Shard shard = ShardOf(shards != nullptr ? shards + i : nullptr, array, text);
+      parameters.push_back({.name = text, .array = &array, .shard = shard});
     }
     FromHandle(rules, "rules").rules.Apply(parameters, GeneratorOf(generator, "generator"));
   });

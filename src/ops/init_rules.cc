@@ -41,6 +41,9 @@ InitRules::Rule::Rule(std::string_view name_pattern, int least_ndim, const Op& i
   if (initializer->generator != nullptr) {
     Refuse("{}: a rule takes no generator, since each parameter gets its own", op->name());
   }
+  if (initializer->shard) {
+    Refuse("{}: a rule takes no shard, since each parameter has its own", op->name());
+  }
 }
 
 InitRules::InitRules(const Op& weight_initializer, Values args) {
@@ -75,12 +78,13 @@ const InitRules::Rule& InitRules::Find(std::string_view name, int ndim) const {
 void InitRules::Apply(std::span<const NamedArray> parameters, Generator* generator) const {
   std::vector<Filler> fillers;
   fillers.reserve(parameters.size());
-  for (const auto& [name, array] : parameters) {
+  for (const auto& [name, array, shard] : parameters) {
     const Rule& rule = Find(name, array->ndim());
     try {
       RequireWritable(*array, "the weight");
       BackendFor(array->device());
-      fillers.push_back(rule.initializer->Resolve(array->shape(), array->dtype()));
+      shard.RequireRoomFor(array->shape());
+      fillers.push_back(rule.initializer->Resolve(shard.full_shape, array->dtype()));
     } catch (Error& error) {
       error.AddContext(fmt::format("{} on {}", rule.op->name(), Quote(name)));
       throw;
@@ -90,7 +94,7 @@ void InitRules::Apply(std::span<const NamedArray> parameters, Generator* generat
       generator != nullptr ? generator->state().seed : DrawSeed(Generator::OrDefault(nullptr));
   for (size_t i = 0; i < parameters.size(); ++i) {
     Generator named(NamedStream(seed, parameters[i].name));
-    ApplyFiller(fillers[i], *parameters[i].array, &named);
+    fillers[i](*parameters[i].array, parameters[i].shard, &named);
   }
 }
 

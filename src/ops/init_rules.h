@@ -14,6 +14,7 @@ namespace ndforge {
 struct NamedArray {
   std::string_view name;
   const Array* array;
+  Shard shard;
 };
 
 class InitRules {

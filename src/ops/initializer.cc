@@ -10,22 +10,39 @@
 
 namespace ndforge {
 
-void ApplyFiller(const Filler& filler, const Array& weight, Generator* generator) {
-  if (const auto* sampler = std::get_if<Sampler>(&filler))
-    return Sample(*sampler, weight, generator);
-  if (const auto* value = std::get_if<Element>(&filler)) return Fill(weight, *value);
-  Copy(weight, std::get<Array>(filler));
-}
-
 void Initializer::Run(Output& out) const {
   const Array& weight = out.Require();
-  ApplyFiller(Resolve(weight.shape(), weight.dtype()), weight, generator);
+  const Shard place = shard.value_or(Shard::Whole(weight.shape()));
+  place.RequireRoomFor(weight.shape());
+  Resolve(place.full_shape, weight.dtype())(weight, place, generator);
 }
 
 namespace {
 
-Array HostPattern(const double* values, const Dims& shape, DType dtype) {
-  return CopyOf(BorrowHost(values, shape, DType::kFloat64), dtype, Device());
+Filler Everywhere(const Element& value) {
+  return [value](const Array& weight, const Shard&, Generator*) { Fill(weight, value); };
+}
+
+Filler Sampled(const Sampler& sampler, const Dims& full_shape) {
+  CheckSampleShape(full_shape);
+  return [sampler](const Array& weight, const Shard& shard, Generator* generator) {
+    Sample(sampler, weight, generator, &shard);
+  };
+}
+
+// Repeats row-major values that span the weight's last axes.
+Filler Repeated(const double* values, const Dims& shape, DType dtype) {
+  const Array pattern = CopyOf(BorrowHost(values, shape, DType::kFloat64), dtype, Device());
+  return [pattern](const Array& weight, const Shard& shard, Generator*) {
+    if (weight.size() == 0) return;
+    const int first = weight.ndim() - pattern.ndim();
+    int64_t start = 0;
+    for (int axis = 0; axis < pattern.ndim(); ++axis) {
+      start += shard.offset[first + axis] * pattern.strides()[axis];
+    }
+    const Dims part(weight.shape().data() + first, pattern.ndim());
+    Copy(weight, pattern.View(part, pattern.strides(), start));
+  };
 }
 
 void RequireNdim(const Dims& shape, int least) {
@@ -37,7 +54,9 @@ void RequireNdim(const Dims& shape, int least) {
 struct Constant : Initializer {
   Scalar value;
 
-  Filler Resolve(const Dims& /*shape*/, DType dtype) const override { return value.As(dtype); }
+  Filler Resolve(const Dims& /*shape*/, DType dtype) const override {
+    return Everywhere(value.As(dtype));
+  }
 };
 
 template <int64_t kValue>
@@ -49,8 +68,8 @@ struct Uniform : Initializer {
   double low = -0.07;
   double high = 0.07;
 
-  Filler Resolve(const Dims& /*shape*/, DType dtype) const override {
-    return UniformSampler(low, high, dtype);
+  Filler Resolve(const Dims& shape, DType dtype) const override {
+    return Sampled(UniformSampler(low, high, dtype), shape);
   }
 };
 
@@ -58,8 +77,8 @@ struct Normal : Initializer {
   double loc = 0;
   double scale = 0.01;
 
-  Filler Resolve(const Dims& /*shape*/, DType dtype) const override {
-    return NormalSampler(loc, scale, dtype);
+  Filler Resolve(const Dims& shape, DType dtype) const override {
+    return Sampled(NormalSampler(loc, scale, dtype), shape);
   }
 };
 
@@ -79,8 +98,9 @@ struct Xavier : Initializer {
     const double factor =
         std::array{(fan_in + fan_out) / 2, fan_in, fan_out}[static_cast<int>(factor_type)];
     const double scale = factor > 0 ? std::sqrt(magnitude / factor) : 0;  // 0 only if it is empty.
-    return rnd_type == Distribution::kUniform ? UniformSampler(0 - scale, scale, dtype)
-                                              : NormalSampler(0, scale, dtype);
+    return Sampled(rnd_type == Distribution::kUniform ? UniformSampler(0 - scale, scale, dtype)
+                                                      : NormalSampler(0, scale, dtype),
+                   shape);
   }
 };
 
@@ -88,7 +108,7 @@ struct Bilinear : Initializer {
   Filler Resolve(const Dims& shape, DType dtype) const override {
     RequireNdim(shape, 3);
     RequireDType(dtype, kFloatTypes, "the weight");
-    if (CountElements(shape) == 0) return Scalar().As(dtype);
+    if (CountElements(shape) == 0) return Everywhere(Scalar().As(dtype));
     const Dims window(shape.data() + 2, shape.size() - 2);
     std::vector<double> kernel = {1};
     for (const int64_t width : window) {
@@ -102,7 +122,7 @@ struct Bilinear : Initializer {
       }
       kernel = std::move(product);
     }
-    return HostPattern(kernel.data(), window, dtype);
+    return Repeated(kernel.data(), window, dtype);
   }
 };
 
@@ -112,13 +132,13 @@ struct LocBias : Initializer {
     if (CountElements(shape) != std::ssize(kIdentity)) {
       Refuse("the bias of a 2-d affine transform has 6 elements, but this has shape {}", shape);
     }
-    return HostPattern(kIdentity.data(), shape, dtype);
+    return Repeated(kIdentity.data(), shape, dtype);
   }
 };
 
 template <class T>
 void AsInitializer(OpBuilder<T>& op) {
-  op.With(FromGenerator).Result(NDF_RESULT_FILLED);
+  op.With(FromGeneratorAndShard).Result(NDF_RESULT_FILLED);
 }
 
 }  // namespace

@@ -53,7 +53,8 @@ TEST(BadHandleTest, ANullHandleIsRefused) {
   EXPECT_THAT(NDFOpInvoke(nullptr, nullptr, 0, &out), Invalid({"op", "NULL"}));
   EXPECT_THAT(MXFuncInvoke(nullptr, nullptr, nullptr, &out), Invalid({"NULL"}));
   EXPECT_THAT(NDFInitRulesChoose(nullptr, "bias", 1, &op), Invalid({"rules", "NULL"}));
-  EXPECT_THAT(NDFInitRulesApply(nullptr, 0, nullptr, nullptr, nullptr), Invalid({"rules", "NULL"}));
+  EXPECT_THAT(NDFInitRulesApply(nullptr, 0, nullptr, nullptr, nullptr, nullptr),
+              Invalid({"rules", "NULL"}));
 }
 
 TEST(BadHandleTest, FreeingNullDoesNothing) {

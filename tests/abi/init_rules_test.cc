@@ -37,7 +37,7 @@ class Rules : public Owned<NDFInitRules, NDFInitRulesFree> {
       arrays.push_back(array);
     }
     return NDFInitRulesApply(get(), static_cast<int>(model.size()), names.data(), arrays.data(),
-                             generator);
+                             nullptr, generator);
   }
 };
 

@@ -66,7 +66,7 @@ FUNCTION(NDFInitRulesCreate, int(NDFOpHandle, const NDFValue*, int, NDFInitRules
 FUNCTION(NDFInitRulesFree, int(NDFInitRulesHandle))
 FUNCTION(NDFInitRulesAdd, int(NDFInitRulesHandle, const char*, NDFOpHandle, const NDFValue*, int))
 FUNCTION(NDFInitRulesChoose, int(NDFInitRulesHandle, const char*, int, NDFOpHandle*))
-FUNCTION(NDFInitRulesApply, int(NDFInitRulesHandle, int, const char* const*, const NDArrayHandle*, NDFGeneratorHandle))
+FUNCTION(NDFInitRulesApply, int(NDFInitRulesHandle, int, const char* const*, const NDArrayHandle*, const NDFValue*, NDFGeneratorHandle))
 
 CONSTANT(NDF_ABI_MAJOR, 1)
 CONSTANT(NDF_MAX_NDIM, 32)

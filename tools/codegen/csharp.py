@@ -115,7 +115,7 @@ def _enum(parameter: Parameter) -> Lines:
 
 
 def _initializer(op: Op) -> Lines:
-    settings = [p for p in parameters_of(op) if p.arg.type is not ArgType.GENERATOR]
+    settings = [p for p in parameters_of(op) if p.arg.is_setting]
     if arrays := [p.arg.name for p in settings if p.is_handle]:
         raise ValueError(f"{op.name}: an initializer class cannot hold the array '{arrays[0]}'")
     bind = block(
@@ -123,6 +123,7 @@ def _initializer(op: Op) -> Lines:
             "internal override void Bind<TState>",
             [
                 "Generator? generator",
+                "Shard? shard",
                 "TState state",
                 "Action<Op, ReadOnlySpan<OpValue>, TState> use",
             ],
@@ -147,8 +148,6 @@ def _class(
     op: Op, base: str, settings: list[Parameter], accessors: str, members: list[Lines]
 ) -> Lines:
     """A class that takes some of an op's arguments once, and keeps them as properties."""
-    if lists := [p.arg.name for p in settings if p.is_dims]:
-        raise ValueError(f"{op.name}: a class cannot hold the optional list '{lists[0]}'")
     names = _spellings(op)
     constructor = block(
         [
@@ -158,13 +157,12 @@ def _class(
                 f"public {_name_of(op)}", _required_first([p.declaration for p in settings])
             ),
         ],
-        [f"{p.property_name} = {p.name}{'.ToArray()' if p.is_span else ''};" for p in settings],
+        [f"{p.property_name} = {p.to_property};" for p in settings],
     )
     properties = [
         [
             *doc_comment(p.doc, names),
-            f"public {p.type.replace('Span', 'Memory') if p.is_span else p.type} "
-            f"{p.property_name} {{ {accessors} }}",
+            f"public {p.property_type} {p.property_name} {{ {accessors} }}",
         ]
         for p in settings
     ]
@@ -228,10 +226,10 @@ def _call(
     op: Op, settings: list[Parameter], statement: Callable[[Lines], Lines], end: str
 ) -> Lines:
     """Holds the op's handles and spans around a statement that uses its list of values."""
-    sources = {p.name: p.property_name + (".Span" if p.is_span else "") for p in settings}
+    sources = {p.name: p.from_property for p in settings}
     sourced = [(p, sources.get(p.name, p.name)) for p in parameters_of(op)]
     lines = statement(["[", *indent(f"{p.value(source)}," for p, source in sourced), f"]{end}"])
-    if pins := [p.pin(source) for p, source in sourced if p.arg.type is ArgType.INTS]:
+    if pins := [p.pin(source) for p, source in sourced if p.is_pinned]:
         lines = block(pins, lines)
     return [p.lease for p, _ in sourced if p.lease] + lines
 

@@ -18,6 +18,7 @@ _TYPES = {
     ArgType.OPERAND: "Operand",
     ArgType.ARRAYS: "ReadOnlySpan<NDArray>",
     ArgType.INDEX: "ReadOnlySpan<Subscript>",
+    ArgType.SHARD: "Shard",
 }
 
 # .NET spells out what Python's frameworks abbreviate.
@@ -63,6 +64,27 @@ class Parameter:
     def is_dims(self) -> bool:
         """A span cannot tell [] from an omitted argument."""
         return self.arg.type is ArgType.INTS and self.arg.default is not None
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.arg.type in (ArgType.INTS, ArgType.SHARD)
+
+    @property
+    def property_type(self) -> str:
+        """A class cannot hold a span, so it keeps a copy."""
+        if self.arg.type is not ArgType.INTS:
+            return self.type
+        return "ReadOnlyMemory<long>" + ("?" if self.is_dims else "")
+
+    @property
+    def to_property(self) -> str:
+        return self.name + (".ToMemory()" if self.is_dims else ".ToArray()" if self.is_span else "")
+
+    @property
+    def from_property(self) -> str:
+        if self.is_dims:
+            return f"Dims.FromMemory({self.property_name})"
+        return self.property_name + (".Span" if self.is_span else "")
 
     @property
     def default(self) -> str | None:
@@ -113,7 +135,8 @@ class Parameter:
         return f"using var {self.bare_name}Lease = new {lease};"
 
     def pin(self, source: str) -> str:
-        return f"fixed (long* {self.bare_name}Items = {source}{'.Items' if self.is_dims else ''})"
+        items = "?.Items" if self.arg.type is ArgType.SHARD else ".Items" if self.is_dims else ""
+        return f"fixed (long* {self.bare_name}Items = {source}{items})"
 
     def value(self, source: str) -> str:
         """The expression that makes an NDFValue of `source`, after any lease or pin."""
@@ -126,6 +149,8 @@ class Parameter:
                 return f"{source}.ToValue({self.bare_name}Lease)"
             case ArgType.ARRAYS | ArgType.INDEX:
                 return f"{self.bare_name}Lease.Value"
+            case ArgType.SHARD:
+                return f"OpValue.OfShard({source}, {self.bare_name}Items)"
             case ArgType.INTS if self.is_dims:
                 return f"{source}.ToValue({self.bare_name}Items)"
             case ArgType.INTS:

@@ -30,6 +30,7 @@ _TYPES = {
     ArgType.OPERAND: "t.Operand",
     ArgType.ARRAYS: "t.Tensors",
     ArgType.INDEX: "t.Index",
+    ArgType.SHARD: "Shard",
 }
 _TYPE_IMPORTS = [
     "import builtins",
@@ -37,6 +38,7 @@ _TYPE_IMPORTS = [
     "from typing import Literal, overload",
     "from . import _typing as t",
     "from ._core import Array, Generator",
+    "from ._shard import Shard",
 ]
 _RETURNS = {
     ResultKind.OPTIONAL: "Array | None",
@@ -201,7 +203,7 @@ def _class(
 
 
 def _initializer(op: Op) -> list[str]:
-    settings = [arg for arg in op.args if arg.type is not ArgType.GENERATOR]
+    settings = [arg for arg in op.args if arg.is_setting]
     members = [
         f"op_name = {op.name!r}",
         f"_fill = staticmethod({_function(function_of(op), 'init')})",

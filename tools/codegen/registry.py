@@ -48,6 +48,11 @@ class Arg:
     choices: tuple[str, ...]
     is_written: bool
 
+    @property
+    def is_setting(self) -> bool:
+        """Whether an initializer keeps it, rather than taking it with each weight."""
+        return self.type not in (ArgType.GENERATOR, ArgType.SHARD)
+
     def default_value(self) -> object:
         """The default as a Python value. The argument must have one."""
         if self.default is None:

@@ -42,6 +42,14 @@ public readonly ref struct Dims
     public ReadOnlySpan<long>.Enumerator GetEnumerator() =>
         (_only is { } only ? new[] { only } : Items).GetEnumerator();
 
+    internal static Dims FromMemory(ReadOnlyMemory<long>? items) =>
+        items is { } given ? new(given.Span) : default;
+
+    internal ReadOnlyMemory<long>? ToMemory() =>
+        _isList ? Items.ToArray()
+        : _only is { } only ? new[] { only }
+        : default(ReadOnlyMemory<long>?);
+
     internal unsafe OpValue ToValue(long* pinnedItems) =>
         _isList ? OpValue.Of(pinnedItems, Items.Length) : OpValue.Of(_only);
 }

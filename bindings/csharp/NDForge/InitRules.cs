@@ -32,7 +32,7 @@ public sealed class InitRules : IDisposable
         }
         else
         {
-            weightInitializer.Bind(null, created, static (op, values, rules) => Native.Check(
+            weightInitializer.Bind(null, null, created, static (op, values, rules) => Native.Check(
                 Native.NDFInitRulesCreate(op.Handle, values, values.Length, out rules.Value)));
         }
 
@@ -51,7 +51,7 @@ public sealed class InitRules : IDisposable
         ArgumentNullException.ThrowIfNull(initializer);
         lock (_lock)
         {
-            initializer.Bind(null, _handle, (op, arguments, rules) => Native.Check(
+            initializer.Bind(null, null, _handle, (op, arguments, rules) => Native.Check(
                 Native.NDFInitRulesAdd(rules, pattern, op.Handle, arguments, arguments.Length)));
         }
     }
@@ -78,9 +78,12 @@ public sealed class InitRules : IDisposable
     /// Supplies the seed, and does not advance. If null or <see cref="Generator.Default"/>, the
     /// seed comes from one draw of the default generator, so two such calls differ.
     /// </param>
-    /// <exception cref="ArgumentException">A parameter fits no rule.</exception>
+    /// <param name="shards">Places the arrays that are only a part of their parameter.</param>
+    /// <exception cref="ArgumentException">A parameter fits no rule, or not its shard.</exception>
     public void Apply(
-        IEnumerable<KeyValuePair<string, NDArray>> parameters, Generator? generator = null)
+        IEnumerable<KeyValuePair<string, NDArray>> parameters,
+        Generator? generator = null,
+        IReadOnlyDictionary<string, Shard>? shards = null)
     {
         ArgumentNullException.ThrowIfNull(parameters);
         using var generatorLease = new Lease(generator?.Handle);
@@ -95,12 +98,21 @@ public sealed class InitRules : IDisposable
                     ?? throw new ArgumentException($"'{name}' is null.", nameof(parameters))));
             }
 
+            if (shards?.Keys.Except(names).FirstOrDefault() is { } stray)
+            {
+                throw new ArgumentException($"'{stray}' is not a parameter.", nameof(shards));
+            }
+
+            Shard?[] places = [.. names.Select(name => shards?.GetValueOrDefault(name))];
+            OpValue[] values = [.. places.Select(place => place?.Value ?? default)];
             nint[] arrays = [.. leases.Select(lease => lease.Pointer)];
             lock (_lock)
             {
                 Native.Check(Native.NDFInitRulesApply(
-                    _handle, names.Count, [.. names], arrays, generatorLease.Pointer));
+                    _handle, names.Count, [.. names], arrays, values, generatorLease.Pointer));
             }
+
+            GC.KeepAlive(places);
         }
         finally
         {

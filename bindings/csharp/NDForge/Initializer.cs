@@ -17,11 +17,12 @@ public abstract class Initializer
     /// <summary>Fills an array in place.</summary>
     /// <param name="destination">The array to fill, on any device and with any layout.</param>
     /// <param name="generator">The source of any draw, or null for the default one.</param>
+    /// <param name="shard">Where the array sits in the whole weight, or null if it is that.</param>
     /// <exception cref="ArgumentException">A setting, dtype or shape does not fit.</exception>
-    public void Initialize(NDArray destination, Generator? generator = null)
+    public void Initialize(NDArray destination, Generator? generator = null, Shard? shard = null)
     {
         ArgumentNullException.ThrowIfNull(destination);
-        Bind(generator, destination, static (op, arguments, array) => op.Invoke(arguments, array));
+        Bind(generator, shard, destination, static (op, values, array) => op.Invoke(values, array));
     }
 
     /// <summary>Returns <see cref="Name"/>.</summary>
@@ -31,5 +32,8 @@ public abstract class Initializer
     /// Calls <paramref name="use"/> with the op's arguments, which last until it returns.
     /// </summary>
     internal abstract void Bind<TState>(
-        Generator? generator, TState state, Action<Op, ReadOnlySpan<OpValue>, TState> use);
+        Generator? generator,
+        Shard? shard,
+        TState state,
+        Action<Op, ReadOnlySpan<OpValue>, TState> use);
 }

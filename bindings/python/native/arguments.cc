@@ -5,6 +5,7 @@
 #include "dtypes.h"
 #include "lists.h"
 #include "numbers.h"
+#include "shard.h"
 
 namespace ndf::python {
 namespace {
@@ -202,6 +203,7 @@ Value Arguments::Convert(PyObject* object, const NDFArgInfo& arg) {
       return TextOf(object, arg.name);
     case NDF_ARG_INT: return IntegerOf(object, arg, "an integer");
     case NDF_ARG_INTS: return IntegersOf(object, arg);
+    case NDF_ARG_SHARD: return shard_.emplace(ShardOf(object, op_.name));
     case NDF_ARG_DTYPE: return DTypeOf(object);
     case NDF_ARG_DEVICE: return DeviceOf(object, arg);
     default:

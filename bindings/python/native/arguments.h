@@ -2,6 +2,7 @@
 
 #include <array>
 #include <forward_list>
+#include <optional>
 #include <vector>
 
 #include "borrowed.h"
@@ -52,6 +53,7 @@ class Arguments {
   std::array<NDFValue, 32> items_;  // Of lists and slices.
   size_t num_items_ = 0;
   std::forward_list<std::vector<NDFValue>> more_items_;
+  std::optional<Shard> shard_;
   std::vector<Object> temporaries_;
   BorrowedTensors tensors_;
 };

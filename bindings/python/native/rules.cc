@@ -1,7 +1,10 @@
 #include "rules.h"
 
+#include <forward_list>
+
 #include "arguments.h"
 #include "gil.h"
+#include "shard.h"
 
 namespace ndf::python {
 namespace {
@@ -36,10 +39,13 @@ void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generato
   }
   BorrowedTensors tensors;
   std::vector<std::pair<std::string, Array>> arrays;
+  std::forward_list<Shard> shards;
+  std::vector<NDFValue> places;
   for (Py_ssize_t i = 0; i < CheckPython(PyTuple_Size(parameters)); ++i) {
     PyObject* name = nullptr;
     PyObject* tensor = nullptr;
-    if (PyArg_ParseTuple(PyTuple_GET_ITEM(parameters, i), "OO", &name, &tensor) == 0)
+    PyObject* shard = nullptr;
+    if (PyArg_ParseTuple(PyTuple_GET_ITEM(parameters, i), "OOO", &name, &tensor, &shard) == 0)
       throw PythonError();
     const Array* array = UnwrapArray(tensor);
     if (array == nullptr) array = tensors.Borrow(tensor, Use::kWrite);
@@ -48,8 +54,10 @@ void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generato
             TypeName(tensor));
     }
     arrays.emplace_back(TextOf(name, "a parameter's name"), *array);
+    const char* context = arrays.back().first.c_str();
+    places.push_back(shard == Py_None ? Value() : shards.emplace_front(ShardOf(shard, context)));
   }
-  CallEngine([&] { rules.Apply(arrays, *source); });
+  CallEngine([&] { rules.Apply(arrays, *source, places); });
   tensors.ReportWrites();
 }
 

@@ -8,7 +8,7 @@ namespace ndf::python {
 InitRules* NewRules(const char* initializer, PyObject* settings);
 void AddRule(InitRules& rules, const char* pattern, const char* initializer, PyObject* settings);
 
-// `parameters` is a tuple of (name, tensor) pairs, and `generator` may be None.
+// `parameters` is a tuple of (name, tensor, shard). A shard and `generator` may be None.
 void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generator);
 
 }  // namespace ndf::python

@@ -12,6 +12,7 @@ from ._ops import *  # noqa: F403
 from ._overloads import *  # noqa: F403
 from ._queries import *  # noqa: F403
 from ._settings import *  # noqa: F403
+from ._shard import Shard as Shard
 from .random import normal_like as normal_like
 from .random import uniform_like as uniform_like
 

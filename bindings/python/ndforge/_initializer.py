@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from . import _core
 from ._core import Generator
+from ._shard import Shard
 from ._typing import Out, Tensor
 
 
@@ -19,9 +20,14 @@ class Initializer:
         self._values = tuple(settings.values())
         _core.InitRules(self.op_name, self._values)  # So that bad settings fail here.
 
-    def __call__(self, weight: Out, generator: Generator | None = None) -> Out:
-        """Fills an array, or another library's tensor, in place, and returns it."""
-        type(self)._fill(*self._values, generator, out=weight)
+    def __call__(
+        self, weight: Out, generator: Generator | None = None, shard: Shard | None = None
+    ) -> Out:
+        """Fills an array, or another library's tensor, in place, and returns it.
+
+        With `shard`, `weight` is that part of a larger weight, and gets the values it has there.
+        """
+        type(self)._fill(*self._values, generator, shard, out=weight)
         return weight
 
     def __repr__(self) -> str:
@@ -63,9 +69,19 @@ class Rules:
         """The op, such as "init.xavier", that a parameter of this name and rank would get."""
         return self._rules.choose(name, ndim)
 
-    def apply(self, parameters: Mapping[str, Tensor], generator: Generator | None = None) -> None:
+    def apply(
+        self,
+        parameters: Mapping[str, Tensor],
+        generator: Generator | None = None,
+        shards: Mapping[str, Shard] | None = None,
+    ) -> None:
         """Checks every parameter, then fills each from `generator.named(name)`.
 
-        With no generator, the seed comes from one draw of the default one.
+        With no generator, the seed comes from one draw of the default one. `shards` places the
+        tensors that are only a part of their parameter.
         """
-        self._rules.apply(tuple(parameters.items()), generator)
+        shards = shards or {}
+        if strays := [name for name in shards if name not in parameters]:
+            raise ValueError(f"shards names {strays[0]!r}, which is not among the parameters")
+        entries = tuple((name, tensor, shards.get(name)) for name, tensor in parameters.items())
+        self._rules.apply(entries, generator)

@@ -157,5 +157,10 @@ internal static unsafe partial class Native
 
     [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
     public static partial int NDFInitRulesApply(
-        InitRulesHandle rules, int count, string[] names, nint[] arrays, nint generator);
+        InitRulesHandle rules,
+        int count,
+        string[] names,
+        nint[] arrays,
+        ReadOnlySpan<OpValue> shards,
+        nint generator);
 }

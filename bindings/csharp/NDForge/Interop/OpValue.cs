@@ -33,6 +33,7 @@ internal readonly struct OpValue
         Slice = 13,
         NewAxis = 14,
         Ellipsis = 15,
+        Shard = 16,
     }
 
     public static OpValue NewAxis => new(Kind.NewAxis, 0);
@@ -75,6 +76,9 @@ internal readonly struct OpValue
         (bounds[0], bounds[1], bounds[2]) = (Of(start), Of(stop), Of(step));
         return new(Kind.Slice, (long)bounds, 3);
     }
+
+    public static unsafe OpValue OfShard(Shard? shard, long* pinnedItems) =>
+        shard is null ? default : new(Kind.Shard, (long)pinnedItems, shard.Rank);
 
     public static OpValue OfNDArray(Lease array) => OfPointer(Kind.Array, array.Pointer);
 
