@@ -55,7 +55,7 @@ class Formula {
 
  private:
   int index_ = 0;
-  std::array<std::byte, 96> bytes_;
+  std::array<std::byte, 80> bytes_;
 };
 
 // Applies one of ElementwiseFormulas. The operands are its outputs, then its inputs; the backend
@@ -79,6 +79,8 @@ struct SampleTask {
   static constexpr int kOutput = 1;
 
   Formula sampler;
+  DType dtype;  // One of the sampler's. The backend converts to the output's.
+  Rejection rejection;
   Stream stream;
   int64_t first_index;
   Loop loop;

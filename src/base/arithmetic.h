@@ -6,6 +6,7 @@
 
 namespace ndforge {
 
+__extension__ using Int128 = __int128;
 __extension__ using Uint128 = unsigned __int128;
 
 // For a non-negative count and a positive divisor.

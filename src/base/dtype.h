@@ -93,7 +93,8 @@ class DTypeSet {
 };
 
 inline constexpr DTypeSet kHalfTypes{DType::kFloat16, DType::kBFloat16};
-inline constexpr DTypeSet kFloatTypes = kHalfTypes | DTypeSet{DType::kFloat32, DType::kFloat64};
+inline constexpr DTypeSet kWideFloatTypes{DType::kFloat32, DType::kFloat64};
+inline constexpr DTypeSet kFloatTypes = kHalfTypes | kWideFloatTypes;
 inline constexpr DTypeSet kComplexTypes{DType::kComplex64, DType::kComplex128};
 inline constexpr DTypeSet kSignedTypes{DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64};
 inline constexpr DTypeSet kUnsignedTypes{DType::kUInt8, DType::kUInt16, DType::kUInt32,

@@ -38,6 +38,14 @@ double Scalar::ToDouble() const {
   return std::visit([](auto value) { return Convert<double>(value); }, value_);
 }
 
+std::optional<Int128> Scalar::ToWhole() const {
+  if (const auto* value = std::get_if<int64_t>(&value_)) return *value;
+  if (const auto* value = std::get_if<uint64_t>(&value_)) return *value;
+  const double real = ToDouble();
+  if (!Equals(std::trunc(real)) || std::abs(real) > 0x1p64) return std::nullopt;
+  return static_cast<Int128>(real);
+}
+
 bool Scalar::Fits(DType dtype) const {
   return VisitDType(dtype, [&]<class T>() {
     return std::visit([](auto value) { return Holds<T>(value); }, value_);

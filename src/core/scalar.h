@@ -3,9 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 
+#include "base/arithmetic.h"
 #include "base/dtype.h"
 
 namespace ndforge {
@@ -34,6 +36,9 @@ class Scalar {
 
   // Whether it is that real number, of whatever kind.
   bool Equals(double number) const { return ToDouble() == number && Fits(DType::kFloat64); }
+
+  // The whole number that it is, if it is one from -2^64 to 2^64.
+  std::optional<Int128> ToWhole() const;
 
   // Whether As() would succeed.
   bool Fits(DType dtype) const;

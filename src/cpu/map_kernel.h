@@ -30,5 +30,6 @@ MapFamily ArithmeticKernels() noexcept;
 MapFamily LogicKernels() noexcept;
 MapFamily TranscendentalKernels() noexcept;
 MapFamily OptimizerKernels() noexcept;
+MapFamily SamplingKernels() noexcept;
 
 }  // namespace ndforge::cpu

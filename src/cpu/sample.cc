@@ -1,166 +1,193 @@
-// The driver of samplers. It makes a batch of words that stays in the first-level cache, then turns
-// the batch into samples: two short loops that each fit in the registers, unlike one fused loop.
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/sample.cc"
-#include <hwy/foreach_target.h>
+// The driver of samplers: batches, second attempts, layouts and threads.
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "base/arithmetic.h"
-#include "cpu/dispatch.h"
 #include "cpu/kernels.h"
-#include "cpu/simd_lanes-inl.h"
+#include "cpu/sample_kernel.h"
 
-HWY_BEFORE_NAMESPACE();
-namespace ndforge::cpu::HWY_NAMESPACE {
+namespace ndforge::cpu {
 namespace {
 
-#include "kernels/philox-inl.h"
-#include "kernels/sampling-inl.h"
+constexpr int kMostSets = 3;
+constexpr int64_t kLongestStep = 8;  // In blocks.
 
-// A step is one block per 64-bit lane. Its words fill two vectors: the first word of each pair, and
-// the second.
-constexpr int64_t kBlocksPerStep = kLanes<uint64_t>;
-constexpr int kGroups = 6;
-constexpr int64_t kBatchSteps = 3 * 2048 / (2 * kVectorBytes);
+using BlockList = std::array<uint64_t, kBatchBlocks + 2 * kLongestStep>;
 
-template <class Word>
-using StepWords = std::array<Vec<Word>, 2>;
+struct Batch {
+  alignas(64) std::array<std::byte, kBatchBytes> bytes;
+};
 
-template <class Word, size_t kSteps>
-NDF_INLINE void MakeSteps(const PhiloxKeys& keys, uint64_t draw, uint64_t high_half,
-                          Vec<uint64_t>& blocks, StepWords<Word>* steps) {
-  // Three of the four counter words are the same for every block, so the compiler lifts part of the
-  // first two rounds out of the caller's loop.
-  std::array<std::array<Vec<uint64_t>, 4>, kSteps> counters;
-  NDF_UNROLL
-  for (auto& counter : counters) {
-    counter = {blocks, Like(blocks, high_half), Like(blocks, draw), Like(blocks, draw >> 32)};
-    blocks += Like(blocks, kBlocksPerStep);
-  }
-  Philox(counters, keys);
-  NDF_UNROLL
-  for (const auto& c : counters) {
-    const auto join = [&](int low, int high) NDF_INLINE_LAMBDA {
-      return As<Word>(
-          hn::InterleaveEven(Tag<uint32_t>(), As<uint32_t>(c[low]), As<uint32_t>(c[high])));
-    };
-    *steps++ =
-        sizeof(Word) == 4 ? std::array{join(0, 2), join(1, 3)} : std::array{join(0, 1), join(2, 3)};
-  }
-}
+// Makes samples on one thread.
+class Drawer {
+ public:
+  Drawer(const SampleTask& task, const SampleKernel& kernel)
+      : task_(task),
+        kernel_(kernel),
+        item_size_(ItemSize(task.dtype)),
+        shift_(item_size_ == 8 ? 1 : 2),
+        block_bytes_(item_size_ << shift_) {}
 
-// The blocks that the caller uses must not cross a multiple of 2^32.
-template <class Word>
-HWY_NOINLINE void MakeWords(Stream stream, uint64_t first_block, int64_t count,
-                            StepWords<Word>* steps) {
-  const PhiloxKeys keys(stream.seed);
-  auto blocks = hn::Iota(Tag<uint64_t>(), first_block);
-  int64_t i = 0;
-  for (; i + kGroups <= count; i += kGroups) {
-    MakeSteps<Word, kGroups>(keys, stream.draw, first_block >> 32, blocks, steps + i);
-  }
-  for (; i < count; ++i)
-    MakeSteps<Word, 1>(keys, stream.draw, first_block >> 32, blocks, steps + i);
-}
-
-// Stores first[0], second[0], first[1], ...
-template <class T, class V>
-NDF_INLINE void StorePairs(V first, V second, T* to) {
-  if constexpr (std::is_same_v<T, BFloat16>) {
-    // Samples are never NaN.
-    const auto low = As<uint16_t>(hn::ShiftRight<16>(RoundToUpperHalf(first)));
-    const auto high = As<uint16_t>(RoundToUpperHalf(second));
-    hn::StoreU(hn::OddEven(high, low), Tag<uint16_t>(), reinterpret_cast<uint16_t*>(to));
-  } else {
-    constexpr hn::DFromV<V> kTag;
-    StoreLanes(hn::InterleaveWholeLower(kTag, first, second), to);
-    StoreLanes(hn::InterleaveWholeUpper(kTag, first, second), to + hn::MaxLanes(kTag));
-  }
-}
-
-template <class S, class T, class Word>
-HWY_NOINLINE void Transform(const Formula& erased, const StepWords<Word>* steps, int64_t count,
-                            T* to) {
-  const S sampler = erased.As<S>();
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i) {
-    const auto [first, second] = sampler(steps[i][0], steps[i][1]);
-    StorePairs(first, second, to + i * 2 * kLanes<Word>);
-  }
-}
-
-// Writes the stream's elements from `index` on to contiguous memory.
-template <class S, class T>
-void SampleRun(const SampleTask& task, int64_t index, int64_t count, std::byte* out) {
-  using Word = WordOf<ComputeTypeOf<T>>;
-  constexpr int64_t kPerBlock = kElementsPerBlock<T>;
-  constexpr int64_t kPerStep = kPerBlock * kBlocksPerStep;
-  constexpr int64_t kPerCarry = kPerBlock << 32;
-  std::array<StepWords<Word>, kBatchSteps> words;
-  alignas(64) std::array<T, kPerStep> partial;
-  for (T* to = reinterpret_cast<T*>(out); count > 0;) {
-    // A run that starts inside a block takes one step to get in line.
-    const int64_t skip = index % kPerBlock;
-    const int64_t room = skip > 0 ? kPerStep - skip : kBatchSteps * kPerStep;
-    const int64_t batch = std::min({count, room, kPerCarry - index % kPerCarry});
-    const int64_t whole = batch / kPerStep;
-    MakeWords<Word>(task.stream, index / kPerBlock, DivideUp(batch, kPerStep), words.data());
-    if (whole > 0) Transform<S, T, Word>(task.sampler, words.data(), whole, to);
-    if (const int64_t rest = batch % kPerStep; rest > 0) {
-      Transform<S, T, Word>(task.sampler, words.data() + whole, 1, partial.data());
-      std::memcpy(to + whole * kPerStep, partial.data() + skip, rest * sizeof(T));
+  // Writes the stream's elements from `index` on.
+  void Run(int64_t index, int64_t count, std::byte* out) {
+    const int64_t per_step = kernel_.blocks_per_step << shift_;
+    const int64_t per_carry = int64_t{1} << (32 + shift_);
+    while (count > 0) {
+      // Whole steps go straight to the output. A run that starts inside a block takes one step to get in line.
+      const int64_t skip = Skip(index);
+      const int64_t room = std::min({count, kBatchBlocks << shift_, per_carry - (index & (per_carry - 1))});
+      const bool is_direct = skip == 0 && room >= per_step;
+      const int64_t batch = is_direct ? room & -per_step : std::min(room, per_step - skip);
+      std::byte* to = is_direct ? out : scratch_.bytes.data();
+      MakeRun(index >> shift_, BlocksFor(skip + batch), to);
+      if (!is_direct) std::memcpy(out, to + skip * item_size_, batch * item_size_);
+      out += batch * item_size_;
+      index += batch;
+      count -= batch;
     }
-    to += batch;
-    index += batch;
-    count -= batch;
   }
-}
 
-using SampleKernel = void (*)(const SampleTask& task, int64_t index, int64_t count, std::byte* out);
+  // Writes rows, `row_step` apart in the stream, end to end. Short ones share a batch, so that a narrow
+  // shard costs little more than a run.
+  void Rows(int64_t index, int64_t row_step, int64_t rows, int64_t cols, std::byte* out) {
+    const bool is_in_line = Skip(index | row_step | cols) == 0;
+    const int64_t per_row = BlocksFor(is_in_line ? cols : cols + (1 << shift_) - 1);
+    const int64_t row_bytes = cols * item_size_;
+    const int64_t rows_per_batch = kBatchBlocks / per_row;
+    if (rows_per_batch < 2) {
+      for (int64_t row = 0; row < rows; ++row) Run(index + row * row_step, cols, out + row * row_bytes);
+      return;
+    }
+    BlockList blocks;
+    for (; rows > 0; rows -= rows_per_batch, index += rows_per_batch * row_step, out += rows_per_batch * row_bytes) {
+      const int64_t batch = std::min(rows, rows_per_batch);
+      const int64_t count = batch * per_row;
+      const bool is_direct = is_in_line && (count & (kernel_.blocks_per_step - 1)) == 0;
+      std::byte* to = is_direct ? out : scratch_.bytes.data();
+      kernel_.list_rows(index, row_step, shift_, batch, per_row, blocks.data());
+      if (MakeListed(blocks, count, 0, to)) Retry(blocks, count, to);
+      for (int64_t row = 0; row < batch && !is_direct; ++row) {
+        const int64_t skip = Skip(index + row * row_step);
+        std::memcpy(out + row * row_bytes, to + row * per_row * block_bytes_ + skip * item_size_, row_bytes);
+      }
+    }
+  }
 
-constexpr auto kKernels = Samplers::Table([]<class S>() {
-  return ElementTypes::Table([]<class T>() -> SampleKernel {
-    if constexpr (S::kTypes.Has(kDTypeOf<T>)) return SampleRun<S, T>;
-    return nullptr;
-  });
-});
+ private:
+  int64_t Skip(int64_t index) const { return index & ((1 << shift_) - 1); }
+  int64_t BlocksFor(int64_t elements) const { return (elements + (1 << shift_) - 1) >> shift_; }
+  int64_t StepsFor(int64_t blocks) const {
+    return ElementsIn(blocks + kernel_.blocks_per_step - 1, kernel_.blocks_per_step);
+  }
 
-auto FindKernel(int sampler, DType dtype) { return kKernels[sampler][static_cast<int>(dtype)]; }
+  void MakeRun(uint64_t first, int64_t count, std::byte* to) {
+    for (int set = 0; set < kernel_.sets; ++set) {
+      kernel_.make_run(task_.stream, first + set * kBlocksPerSet, StepsFor(count), words_[set].bytes.data());
+    }
+    if (!kernel_.transform(task_, words_[0].bytes.data(), StepsFor(count), to)) return;
+    BlockList blocks;
+    kernel_.list_rows(static_cast<int64_t>(first), 0, 0, 1, count, blocks.data());
+    Retry(blocks, count, to);
+  }
+
+  // Returns whether any element was rejected.
+  bool MakeListed(BlockList& blocks, int64_t count, int first_set, std::byte* to) {
+    std::fill_n(blocks.begin() + count, kLongestStep, 0);
+    for (int set = 0; set < kernel_.sets; ++set) {
+      kernel_.make_listed(task_.stream, blocks.data(), (first_set + set) * kBlocksPerSet, StepsFor(count),
+                          words_[set].bytes.data());
+    }
+    return kernel_.transform(task_, words_[0].bytes.data(), StepsFor(count), to);
+  }
+
+  void Retry(BlockList& blocks, int64_t count, std::byte* samples) {
+    item_size_ == 8 ? RetryAs<uint64_t>(blocks, count, samples) : RetryAs<uint32_t>(blocks, count, samples);
+  }
+
+  // Gathers the blocks that have a rejected element, and samples those again from their next sets.
+  template <class Word>
+  void RetryAs(BlockList& blocks, int64_t count, std::byte* samples) {
+    using Words = std::array<Word, kElementsPerBlock<Word>>;
+    const auto marker = static_cast<Word>(task_.rejection.marker);
+    auto* results = reinterpret_cast<Words*>(samples);
+    std::array<int32_t, kBatchBlocks> places;
+    int64_t pending = 0;
+    const auto keep_if_rejected = [&](int64_t i, int32_t place) {
+      int rejected = 0;
+      for (const Word word : results[place]) rejected |= static_cast<int>(word == marker);
+      blocks[pending] = blocks[i];
+      places[pending] = place;
+      pending += rejected;
+    };
+    for (int32_t i = 0; i < count; ++i) keep_if_rejected(i, i);
+
+    Batch again;
+    auto* fresh = reinterpret_cast<Words*>(again.bytes.data());
+    for (int set = kernel_.sets; pending > 0; set += kernel_.sets) {
+      count = std::exchange(pending, 0);
+      if (set + kernel_.sets <= kMaxSets) {
+        MakeListed(blocks, count, set, again.bytes.data());
+      } else {
+        for (int64_t i = 0; i < count; ++i) fresh[i].fill(static_cast<Word>(task_.rejection.fallback));
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        Words merged = results[places[i]];
+        for (size_t k = 0; k < merged.size(); ++k) {
+          const Word is_marker = -static_cast<Word>(merged[k] == marker);  // A branch would be a coin toss.
+          merged[k] ^= (merged[k] ^ fresh[i][k]) & is_marker;
+        }
+        results[places[i]] = merged;
+        keep_if_rejected(i, places[i]);
+      }
+    }
+  }
+
+  const SampleTask& task_;
+  const SampleKernel& kernel_;
+  int64_t item_size_;
+  int shift_;  // From blocks to elements.
+  int64_t block_bytes_;
+  std::array<Batch, kMostSets> words_;
+  Batch scratch_;
+};
 
 }  // namespace
-}  // namespace ndforge::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace ndforge::cpu {
 
 void Sample(const SampleTask& task) noexcept {
-  constexpr int64_t kGrain = 6144;  // A whole number of batches.
+  constexpr int64_t kGrain = 16 * kBatchBlocks;
   const Loop& loop = task.loop;
   const Operand& out = loop.operands[SampleTask::kOutput];
-  const auto kernel = NDF_DISPATCH(FindKernel)(task.sampler.index(), out.dtype);
-  if (loop.IsContiguous(SampleTask::kOutput)) {
+  const SampleKernel& kernel = FindSampleKernel(task);
+  const int64_t size = ItemSize(task.dtype);
+  const bool has_dtype = out.dtype == task.dtype;
+  if (has_dtype && loop.IsContiguous(SampleTask::kOutput)) {
     return ParallelFor(loop.size, kGrain, [&](int64_t begin, int64_t end) {
-      kernel(task, task.first_index + begin, end - begin, out.data + begin * out.strides[0]);
+      Drawer(task, kernel).Run(task.first_index + begin, end - begin, out.data + begin * size);
     });
   }
-  const Tiling tiling(loop);
-  const int64_t row_length = tiling.row_stride(SampleTask::kIndex);
+  // A shard of a matrix, in an array of its own.
+  const int64_t cols = loop.shape[loop.ndim - 1];
+  if (has_dtype && loop.ndim == 2 && out.strides[1] == size && out.strides[0] == cols * size) {
+    const int64_t row_step = loop.operands[SampleTask::kIndex].strides[0];
+    return ParallelFor(loop.shape[0], DivideUp(kGrain, cols), [&](int64_t begin, int64_t end) {
+      Drawer(task, kernel).Rows(task.first_index + begin * row_step, row_step, end - begin, cols, out.data + begin * out.strides[0]);
+    });
+  }
+  const Tiling tiling(loop, size);
+  const int64_t row_step = tiling.row_stride(SampleTask::kIndex);
   tiling.InParallel(kGrain, [&](int64_t begin, int64_t end) {
+    Drawer drawer(task, kernel);
     TileBuffer buffer;
     for (int64_t i = begin; i < end; ++i) {
       const Tile tile = tiling[i];
       const int64_t index = task.first_index + tile.offsets[SampleTask::kIndex];
-      const Plane samples = Plane::Packed(buffer.bytes.data(), out.dtype, tile.cols);
-      if (row_length == tile.cols) {
-        kernel(task, index, tile.rows * tile.cols, samples.data);
+      const Plane samples = Plane::Packed(buffer.bytes.data(), task.dtype, tile.cols);
+      if (tile.rows == 1 || row_step == tile.cols) {
+        drawer.Run(index, tile.rows * tile.cols, samples.data);
       } else {
-        for (int64_t row = 0; row < tile.rows; ++row) {
-          kernel(task, index + row * row_length, tile.cols, samples.Row(row));
-        }
+        drawer.Rows(index, row_step, tile.rows, tile.cols, samples.data);
       }
       CopyTile(tiling.PlaneOf(tile, SampleTask::kOutput), samples, tile.rows, tile.cols);
     }
@@ -168,4 +195,3 @@ void Sample(const SampleTask& task) noexcept {
 }
 
 }  // namespace ndforge::cpu
-#endif

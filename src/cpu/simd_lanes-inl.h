@@ -14,6 +14,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 
 #include "base/dtype.h"
 #include "base/inline.h"
@@ -125,6 +126,12 @@ NDF_INLINE V Negate(V x) {
 template <class V, class Mask>
 NDF_INLINE bool InAllLanes(V /*model*/, Mask mask) {
   return hn::AllTrue(hn::DFromV<V>(), mask);
+}
+
+inline constexpr bool kHasScaleInstruction = HWY_TARGET == HWY_AVX3;
+
+NDF_INLINE Vec<uint64_t> Gather(const uint64_t* table, Vec<uint64_t> index) {
+  return hn::GatherIndex(Tag<uint64_t>(), table, As<int64_t>(index));
 }
 
 #include "kernels/common-inl.h"

@@ -70,70 +70,9 @@ NDF_INLINE auto IsEven(V x) {
 template <class T>
 inline constexpr double kExpLimit = sizeof(T) == 4 ? 87 : 706;
 
-// In two parts. The first is short enough for its product with any exponent to be exact.
-template <class V>
-inline constexpr auto kLn2 = kIs32Bit<V> ? std::array{0.693145751953125, 1.4286068203094173e-06}
-                                         : std::array{0x1.62e42feep-1, 1.9082149292705877e-10};
-
-// e^x = 2^n (1 + q), with n a whole number. Highway's Exp hides these pieces, which let Tanh and
-// Pow run twice as fast, and Exp itself do without a branch.
-template <class V>
-struct Exponential {
-  // `x_low`, if given, is a correction to x, far below its last place.
-  template <class... Low>
-  NDF_INLINE explicit Exponential(V x, Low... x_low) {
-    n = hn::Round(x * Like(x, std::numbers::log2e));
-    const V r = (Fma(n, Like(x, -kLn2<V>[1]), Fma(n, Like(x, -kLn2<V>[0]), x)) + ... + x_low);
-    const V p =
-        kIs32Bit<V>
-            ? Horner(r, 0.00138624327F, 0.00836667977F, 0.0416675247F, 0.16666542F, 0.49999997F)
-            : Horner(r, 2.5057163509011717e-08, 2.7626294119862927e-07, 2.7557396576458956e-06,
-                     2.480150453376314e-05, 0.00019841269731653684, 0.0013888888932305293,
-                     0.0083333333333835, 0.04166666666657381, 0.166666666666666,
-                     0.5000000000000006);
-    q = Fma(r * r, p, r);
-  }
-
-  // For a whole number whose power is normal. Adding the constant leaves its biased exponent in the
-  // low bits.
-  NDF_INLINE static V PowerOfTwo(V whole) {
-    const V biased = whole + Like(whole, kIs32Bit<V> ? 0x1p23 + 127 : 0x1p52 + 1023);
-    return FromBits(hn::ShiftLeft<kIs32Bit<V> ? 23 : 52>(Bits(biased)));
-  }
-
-  // y 2^n. It overflows and underflows as it should, for an x that is a little beyond either.
-  NDF_INLINE V Scale(V y) const {
-#if HWY_TARGET == HWY_AVX3
-    return hn::MulByFloorPow2(y, n);
-#else
-    const V half = hn::Floor(n * Like(n, 0.5));
-    return y * PowerOfTwo(half) * PowerOfTwo(n - half);
-#endif
-  }
-
-  NDF_INLINE V Value() const { return Scale(q + Like(q, 1)); }
-  NDF_INLINE V Times(V factor) const { return Scale(Fma(factor, q, factor)); }
-  NDF_INLINE V MinusOne() const { return Fma(PowerOfTwo(n), q, PowerOfTwo(n) - Like(q, 1)); }
-
-  V n;
-  V q;
-};
-
-// These keep a NaN.
-template <class V>
-NDF_INLINE V AtLeast(V x, double least) {
-  return LargerOrSecond(Like(x, least), x);
-}
-
-template <class V>
-NDF_INLINE V AtMost(V x, double greatest) {
-  return SmallerOrSecond(Like(x, greatest), x);
-}
-
 template <class V>
 NDF_INLINE V Exp(V x) {
-  constexpr double kBeyond = kIs32Bit<V> ? 105 : 750;
-  return OrScalar<libm::Exp<LaneOf<V>>>(Exponential(AtMost(AtLeast(x, -kBeyond), kBeyond)).Value(),
+  return OrScalar<libm::Exp<LaneOf<V>>>(PortableExp(x),
                                         EveryLane(x), x);
 }
 
@@ -296,7 +235,7 @@ NDF_INLINE std::array<V, 2> PreciseLog(V x) {
   const V s_low = Fma(hn::Neg(s), m - (sum - one), Fma(hn::Neg(s), sum, m - one)) * inverse;
   const V square = s * s;
   const V cube = square * s;
-  V low = Fma(s_low, Fma(square, Like(x, 2), Like(x, 2)), exponent * Like(x, kPerBit * kLn2<V>[1]));
+  V low = Fma(s_low, Fma(square, Like(x, 2), Like(x, 2)), exponent * Like(x, kPerBit * kLn2Low<V>));
   V rest;
   if constexpr (kSingle) {
     rest = Fma(cube, Horner(square, 0.234304324F, 0.285465747F, 0.400001585F, 2.0 / 3), low);
@@ -313,7 +252,7 @@ NDF_INLINE std::array<V, 2> PreciseLog(V x) {
   }
 
   // From the largest term down, so that what each addition loses is exactly known.
-  V high = exponent * Like(x, kPerBit * kLn2<V>[0]);
+  V high = exponent * Like(x, kPerBit * kLn2High<V>);
   const auto add = [&](V term) NDF_INLINE_LAMBDA {
     const V before = std::exchange(high, high + term);
     return (before - high) + term;

@@ -1,4 +1,5 @@
 #include "base/arithmetic.h"
+#include "cuda/any_dtype.h"
 #include "cuda/kernels.h"
 #include "cuda/launch.h"
 #include "cuda/layout.h"
@@ -29,26 +30,62 @@ NDF_INLINE auto Pack(std::array<V, 2> pair) {
   }
 }
 
-// The elements of one block, ready to store in one instruction.
-template <class T, class S>
-NDF_INLINE auto SamplesOf(const S& sampler, uint4 words) {
-  if constexpr (kElementsPerBlock<T> == 2) {
-    return Packet<T, 2>{
-        sampler(uint64_t{words.y} << 32 | words.x, uint64_t{words.w} << 32 | words.z)};
-  } else {
-    const auto first = Pack<T>(sampler(words.x, words.y));
-    return Packet<std::remove_const_t<decltype(first)>, 2>{
-        {first, Pack<T>(sampler(words.z, words.w))}};
+// What a thread needs to make the samples of any block.
+template <class S, class T>
+struct BlockSampler {
+  using Word = WordOf<ComputeTypeOf<T>>;
+  static constexpr int kSets = kSetsOf<S>;
+  static constexpr int kPairs = kElementsPerBlock<T> / 2;
+
+  // The block's elements, ready to store in one instruction.
+  NDF_INLINE auto operator()(uint32_t number_low, uint32_t number_high) const {
+    auto samples = Attempt(number_low, number_high, 0);
+    if constexpr (kCanReject<S>) {
+      auto words = BitCast<std::array<Word, 2 * kPairs>>(samples);
+      const auto marker = static_cast<Word>(rejection.marker);
+      for (int set = kSets; HasAny(words, marker); set += kSets) {
+        const bool is_last = set + kSets > kMaxSets;
+        const auto again = BitCast<decltype(words)>(Attempt(number_low, number_high, set));
+        for (int i = 0; i < 2 * kPairs; ++i) {
+          if (words[i] == marker) words[i] = is_last ? static_cast<Word>(rejection.fallback) : again[i];
+        }
+      }
+      samples = BitCast<decltype(samples)>(words);
+    }
+    return samples;
   }
-}
+
+  NDF_INLINE static bool HasAny(const std::array<Word, 2 * kPairs>& words, Word wanted) {
+    bool found = false;
+    for (const Word word : words) found |= word == wanted;
+    return found;
+  }
+
+  NDF_INLINE auto Attempt(uint32_t number_low, uint32_t number_high, int first_set) const {
+    std::array<std::array<std::array<Word, 2>, kSets>, kPairs> pairs;
+    for (int k = 0; k < kSets; ++k) {
+      const auto high = static_cast<uint32_t>(number_high + (first_set + k) * (kBlocksPerSet >> 32));
+      const auto words = BitCast<std::array<std::array<Word, 2>, kPairs>>(PhiloxBlock(stream, number_low, high));
+      for (int i = 0; i < kPairs; ++i) pairs[i][k] = words[i];
+    }
+    const auto pack = [&](int i) { return Pack<T>(scalar::SamplePair(sampler, pairs[i], std::make_index_sequence<kSets>())); };
+    Packet<decltype(pack(0)), kPairs> packet;
+    for (int i = 0; i < kPairs; ++i) packet.elements[i] = pack(i);
+    return packet;
+  }
+
+  S sampler;
+  Stream stream;
+  Rejection rejection;
+};
 
 // Whole, aligned blocks with no bounds to check, and one high half of the counter for all.
 template <class S, class T>
 struct DenseKernel {
-  using Samples = decltype(SamplesOf<T>(S(), uint4()));
+  using Samples = decltype(std::declval<BlockSampler<S, T>>()(0, 0));
 
   // Enough to hide the latency of the rounds, and to share the work on keys.
-  static constexpr int kPerThread = 8;
+  static constexpr int kPerThread = kCanReject<S> ? 1 : 8;
   static constexpr int64_t kPerBlock = int64_t{kPerThread} * kThreadsPerBlock;
 
   NDF_INLINE void operator()(int64_t block, int thread) const {
@@ -56,18 +93,17 @@ struct DenseKernel {
     NDF_UNROLL
     for (int i = 0; i < kPerThread * kThreadsPerBlock; i += kThreadsPerBlock) {
       const uint32_t number = first_low + static_cast<uint32_t>(first) + i;
-      out[first + i] = SamplesOf<T>(sampler, PhiloxBlock(stream, number, high));
+      out[first + i] = sampler(number, high);
     }
   }
 
-  S sampler;
-  Stream stream;
+  BlockSampler<S, T> sampler;
   uint32_t first_low;
   uint32_t high;
   Samples* out;
 };
 
-// Any layout. A thread takes one of the blocks that a row touches.
+// Any layout and dtype. A thread takes one of the blocks that a row touches.
 template <class S, class T>
 struct RowsKernel {
   NDF_INLINE void operator()(int64_t block, int thread) const {
@@ -77,24 +113,27 @@ struct RowsKernel {
     const auto offsets = layout.OffsetsOf(row);
     const int64_t row_start = first_index + offsets[SampleTask::kIndex];
     const int64_t number = row_start / kElementsPerBlock<T> + (task - row * blocks_per_row);
-    const auto samples = BitCast<std::array<T, kElementsPerBlock<T>>>(SamplesOf<T>(
-        sampler,
-        PhiloxBlock(stream, static_cast<uint32_t>(number), static_cast<uint32_t>(number >> 32))));
+    const auto samples = BitCast<std::array<T, kElementsPerBlock<T>>>(sampler(static_cast<uint32_t>(number), static_cast<uint32_t>(number >> 32)));
     for (int i = 0; i < kElementsPerBlock<T>; ++i) {
       const int64_t col = number * kElementsPerBlock<T> + i - row_start;
       if (col < 0 || col >= cols) continue;
-      *reinterpret_cast<T*>(out + offsets[SampleTask::kOutput] + col * col_stride) = samples[i];
+      std::byte* to = out + offsets[SampleTask::kOutput] + col * col_stride;
+      if (out_dtype == kDTypeOf<T>) {
+        *reinterpret_cast<T*>(to) = samples[i];
+      } else if constexpr (!kIsHalf<T>) {
+        WithType(RealElementTypes(), out_dtype, [&]<class Out>(Out /*model*/) { *reinterpret_cast<Out*>(to) = Convert<Out>(samples[i]); });
+      }
     }
   }
 
-  S sampler;
-  Stream stream;
+  BlockSampler<S, T> sampler;
   int64_t first_index;
   int64_t rows;
   int64_t cols;
   int64_t blocks_per_row;
   int64_t col_stride;
   std::byte* out;
+  DType out_dtype;
   Layout<2> layout;
 };
 
@@ -104,11 +143,11 @@ Status RunSampler(Queue queue, const SampleTask& task) {
   constexpr int64_t kPerPhilox = kElementsPerBlock<T>;
   const Loop& loop = task.loop;
   const Operand& out = loop.operands[SampleTask::kOutput];
-  const S sampler = task.sampler.As<S>();
+  const BlockSampler<S, T> sampler{task.sampler.As<S>(), task.stream, task.rejection};
   const int64_t row_length = loop.shape[loop.ndim - 1];
 
   int64_t done = 0;
-  if (loop.IsContiguous(SampleTask::kOutput) && task.first_index % kPerPhilox == 0 &&
+  if (out.dtype == task.dtype && loop.IsContiguous(SampleTask::kOutput) && task.first_index % kPerPhilox == 0 &&
       IsAlignedFor<typename Dense::Samples>(out.data)) {
     for (;;) {
       const int64_t number = (task.first_index + done) / kPerPhilox;
@@ -119,7 +158,6 @@ Status RunSampler(Queue queue, const SampleTask& task) {
       NDF_CUDA_TRY(Launch(
           queue, blocks,
           Dense{.sampler = sampler,
-                .stream = task.stream,
                 .first_low = static_cast<uint32_t>(number),
                 .high = static_cast<uint32_t>(number >> 32),
                 .out = reinterpret_cast<typename Dense::Samples*>(out.data + done * sizeof(T))}));
@@ -130,7 +168,6 @@ Status RunSampler(Queue queue, const SampleTask& task) {
 
   const RowsKernel<S, T> kernel{
       .sampler = sampler,
-      .stream = task.stream,
       .first_index = task.first_index + done,
       .rows = loop.size / row_length,
       .cols = row_length - done,
@@ -138,6 +175,7 @@ Status RunSampler(Queue queue, const SampleTask& task) {
       .blocks_per_row = DivideUp(row_length - done + kPerPhilox - 1, kPerPhilox),
       .col_stride = out.strides[loop.ndim - 1],
       .out = out.data + done * sizeof(T),
+      .out_dtype = out.dtype,
       .layout = {loop, loop.ndim - 1},
   };
   return Launch(queue, DivideUp(kernel.rows * kernel.blocks_per_row, kThreadsPerBlock), kernel);
@@ -147,7 +185,7 @@ Status RunSampler(Queue queue, const SampleTask& task) {
 
 Status Sample(Queue queue, const SampleTask& task) noexcept {
   return scalar::Samplers::Visit(task.sampler.index(), [&]<class S>() {
-    return VisitDType(task.loop.operands[SampleTask::kOutput].dtype, [&]<class T>() -> Status {
+    return VisitDType(task.dtype, [&]<class T>() -> Status {
       if constexpr (S::kTypes.Has(kDTypeOf<T>)) {
         return RunSampler<S, T>(queue, task);
       } else {

@@ -39,3 +39,5 @@ NDF_INLINE V Minimum(V a, V b) {
     return SmallerOrSecond(a, b);
   }
 }
+
+#include "kernels/exponential-inl.h"

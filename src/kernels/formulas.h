@@ -3,7 +3,9 @@
 
 #include <array>
 #include <limits>
+#include <numbers>
 #include <type_traits>
+#include <utility>
 
 #include "base/dtype.h"
 #include "base/type_list.h"
@@ -26,7 +28,7 @@ namespace ndforge::scalar {
 
 // kernels/elementwise.h says what such a formula is. The CPU lists the families in the same order.
 using ElementwiseFormulas =
-    Concatenate<ArithmeticFormulas, LogicFormulas, TranscendentalFormulas, OptimizerFormulas>;
+    Concatenate<ArithmeticFormulas, LogicFormulas, TranscendentalFormulas, OptimizerFormulas, SamplingFormulas>;
 
 inline Block BlockOf(Stream stream, uint64_t number) {
   std::array<std::array<uint64_t, 4>, 1> group{

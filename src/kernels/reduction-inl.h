@@ -6,8 +6,6 @@
 //   Combine       which joins two totals, in any grouping, and
 //   Merger        the reduction that joins its partial results.
 
-inline constexpr DTypeSet kWideFloatTypes{DType::kFloat32, DType::kFloat64};
-
 // A float32 total would lose count at 2^24.
 template <class T>
 using Widened = std::conditional_t<std::is_integral_v<T>, T, double>;

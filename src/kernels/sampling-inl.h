@@ -1,5 +1,6 @@
-// Samplers: each turns a pair of random words into a pair of elements. 32-bit words give float32
-// and 64-bit words float64.
+// Samplers: each turns a pair of random words into a pair of elements. 32-bit words give float32 or
+// uint32, and 64-bit words float64 or uint64. One with kSets takes a pair from each of that many sets of
+// words. One that rejects gives a marker, and the driver tries again with further sets.
 //
 // These lines define the seeded bytes, which never change. They may use only integer operations and
 // correctly rounded + - * / sqrt fma. Parameters arrive already rounded to the compute type.
@@ -87,13 +88,31 @@ struct Normal {
 
   double loc;
   double scale;
+  double odd_loc = loc;  // Complex numbers have their imaginary parts at odd places.
 
   template <class U>
   NDF_INLINE auto operator()(U first, U second) const {
     const auto [x, y] = StandardNormals(first, second);
-    return std::array{Fma(x, Like(x, scale), Like(x, loc)), Fma(y, Like(y, scale), Like(y, loc))};
+    return std::array{Fma(x, Like(x, scale), Like(x, loc)), Fma(y, Like(y, scale), Like(y, odd_loc))};
   }
 };
+
+// The least and greatest sample, as values of the output's own type. Rounding to 16 bits afterwards
+// cannot leave them.
+struct Interval {
+  double least;
+  double greatest;
+
+  template <class V>
+  NDF_INLINE V Clamp(V x) const {
+    return AtMost(AtLeast(x, least), greatest);
+  }
+};
+
+template <class V>
+NDF_INLINE V UniformFrom(V t, V low, V width, V factor, V least, V greatest) {
+  return SmallerOrSecond(greatest, LargerOrSecond(least, Fma(t, width, low) * factor));
+}
 
 struct Uniform {
   static constexpr DTypeSet kTypes = kFloatTypes;
@@ -101,21 +120,47 @@ struct Uniform {
   double low;
   double width;
   double factor;  // 2 if the bounds were halved to keep the width finite, else 1.
-  // The range of the output's own type. Rounding to 16 bits afterwards cannot leave it.
-  double least;
-  double greatest;
+  Interval values;
 
   template <class U>
   NDF_INLINE auto Sample(U word) const {
     const auto t = UnitInterval(word);
-    const auto x = Fma(t, Like(t, width), Like(t, low)) * Like(t, factor);
-    return SmallerOrSecond(Like(t, greatest), LargerOrSecond(Like(t, least), x));
-  }
-
-  template <class U>
-  NDF_INLINE auto operator()(U first, U second) const {
-    return std::array{Sample(first), Sample(second)};
+    return UniformFrom(t, Like(t, low), Like(t, width), Like(t, factor), Like(t, values.least), Like(t, values.greatest));
   }
 };
 
-using Samplers = TypeList<Normal, Uniform>;
+// Runs a sampler on one pair from each set. Most have a Sample() that makes one element from its own words.
+template <class S, class U, size_t kCount, size_t... kSet>
+NDF_INLINE auto SamplePair(const S& sampler, const std::array<std::array<U, 2>, kCount>& sets, std::index_sequence<kSet...> /*each*/) {
+  if constexpr (requires { sampler.Sample(sets[kSet][0]...); }) {
+    return std::array{sampler.Sample(sets[kSet][0]...), sampler.Sample(sets[kSet][1]...)};
+  } else if constexpr (kCount == 1) {
+    return sampler(sets[0][0], sets[0][1]);
+  } else {
+    return sampler(sets[kSet]...);
+  }
+}
+
+#include "kernels/continuous-inl.h"
+#include "kernels/discrete-inl.h"
+
+using Samplers = Concatenate<TypeList<Normal, Uniform>, ContinuousSamplers, DiscreteSamplers>;
+
+// Normal and uniform with parameters that differ by element. These are elementwise formulas, on standard
+// samples.
+
+struct ScaleAndShiftFn : Takes<3, kWideFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V z, V loc, V scale) const {
+    return Fma(z, scale, loc);
+  }
+};
+
+struct UniformFromFn : Takes<6, kWideFloatTypes> {
+  template <class... V>
+  NDF_INLINE auto operator()(V... arguments) const {
+    return UniformFrom(arguments...);
+  }
+};
+
+using SamplingFormulas = TypeList<ScaleAndShiftFn, UniformFromFn>;

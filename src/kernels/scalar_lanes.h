@@ -147,6 +147,11 @@ NDF_INLINE V Abs(V x) {
   }
 }
 
+// Whether MulByFloorPow2(x, n), which is x 2^n, is one instruction.
+inline constexpr bool kHasScaleInstruction = false;
+
+NDF_INLINE uint64_t Gather(const uint64_t* table, uint64_t index) { return table[index]; }
+
 // The count is less than the width.
 template <class V>
 NDF_INLINE V Shl(V x, V count) {

@@ -10,6 +10,13 @@ namespace ndforge {
 Sampler NormalSampler(double loc, double scale, DType dtype);
 Sampler UniformSampler(double low, double high, DType dtype);
 
+Sampler ExponentialSampler(double scale, DType dtype);
+Sampler LogNormalSampler(double mean, double sigma, DType dtype);
+Sampler GammaSampler(double alpha, double scale, DType dtype);
+
+// For a float dtype.
+scalar::Uniform UniformParameters(double low, double high, DType dtype);
+
 // The bounds are absolute, included, and may be infinite. Each defaults to two `scale`s from `loc`.
 Sampler TruncatedNormalSampler(double loc, double scale, std::optional<double> low,
                                std::optional<double> high, DType dtype);

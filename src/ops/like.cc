@@ -89,7 +89,7 @@ struct RandomLike : Like<Distribution> {
     const DType result_dtype = this->ResultDType(out, this->x->dtype());
     const Sampler sampler = this->MakeSampler(result_dtype);
     CheckSampleShape(this->Shape());
-    Sample(sampler, this->Prepare(out, result_dtype), this->generator);
+    Sample(sampler, Like<Distribution>::Prepare(out, result_dtype), this->generator);
   }
 };
 

@@ -19,6 +19,8 @@ const OpRegistry* const kOps = new OpRegistry({
     RegisterOptimizerOps,
     RegisterProductOps,
     RegisterRandomOps,
+    RegisterRandomDiscreteOps,
+    RegisterRandomWithArraysOps,
     RegisterRangeOps,
     RegisterShapeOps,
     RegisterSoftmaxOps,

@@ -20,6 +20,8 @@ void RegisterMatrixOps(OpRegistry& ops);
 void RegisterOptimizerOps(OpRegistry& ops);
 void RegisterProductOps(OpRegistry& ops);
 void RegisterRandomOps(OpRegistry& ops);
+void RegisterRandomDiscreteOps(OpRegistry& ops);
+void RegisterRandomWithArraysOps(OpRegistry& ops);
 void RegisterRangeOps(OpRegistry& ops);
 void RegisterShapeOps(OpRegistry& ops);
 void RegisterSoftmaxOps(OpRegistry& ops);

@@ -6,12 +6,21 @@
 namespace ndforge {
 
 // An op that fills its result from one draw.
-struct RandomOp : NewArray {
+struct Drawing : NewArray {
   Generator* generator = nullptr;
   std::optional<Shard> shard;
 
+ protected:
+  // Checks the shard and the size, then makes or checks the result.
+  const Array& Prepare(const Dims& result_shape, DType result_dtype, Device result_device, Output& out) const;
+  void Draw(const Sampler& sampler, const Array& result) const;
+};
+
+// One whose sampler follows from its arguments and the dtype.
+struct RandomOp : Drawing {
   void Run(Output& out) const override;
   virtual Sampler MakeSampler(DType result_dtype) const = 0;
+  virtual DType DefaultDType() const { return DType::kFloat32; }
 };
 
 struct RandomNormal : RandomOp {
@@ -58,6 +67,11 @@ void FromGeneratorAndShard(OpBuilder<T>& op) {
       .Optional("shard", &T::shard,
                 "Where the result sits in a larger array, whose values it then gets. By default it "
                 "is the whole.");
+}
+
+template <class T>
+void AsSampler(OpBuilder<T>& op) {
+  op.With(ShapeDTypeAndDevice).With(FromGeneratorAndShard);
 }
 
 }  // namespace ndforge

@@ -172,7 +172,7 @@ void RegisterStatisticsOps(OpRegistry& ops) {
       .With(OverAxes)
       .Optional("p", &Norm::p,
                 "The order. 0 counts nonzero elements; infinities give the extreme sizes.",
-                {.description = "a number"});
+                kNotNaN);
   ops.Add<Cumulative<SumReduction>>("math.cumsum", "The running sums along an axis.")
       .With(AlongAxis);
   ops.Add<Cumulative<ProductReduction>>("math.cumprod", "The running products along an axis.")

@@ -55,6 +55,10 @@ void ReadIndexItem(const NDFValue& value, const Arg& arg, IndexItem& out) {
 
 }  // namespace
 
+void Bounds::Reject(double value, const char* name) const {
+  Refuse("{} must be {}, but is {}", name, description, std::isnan(value) ? std::abs(value) : value);
+}
+
 void ArgType<bool>::Read(const NDFValue& value, const Arg& arg, bool& out) {
   Expect(NDF_VALUE_BOOL, value, arg, "a bool");
   out = value.as.integer != 0;
@@ -76,11 +80,7 @@ void ArgType<double>::Read(const NDFValue& value, const Arg& arg, double& out) {
     case NDF_VALUE_UINT: out = static_cast<double>(value.as.unsigned_integer); break;
     default: RefuseKind(value, arg, "a real number");
   }
-  const bool is_inside = out >= arg.bounds.least && out <= arg.bounds.greatest;
-  if (!is_inside && arg.bounds.description != nullptr) {
-    Refuse("{} must be {}, but is {}", arg.info.name, arg.bounds.description,
-           std::isnan(out) ? std::abs(out) : out);
-  }
+  arg.bounds.Check(out, arg.info.name);
 }
 
 void ArgType<Scalar>::Read(const NDFValue& value, const Arg& arg, Scalar& out) {

@@ -23,10 +23,18 @@ struct Bounds {
   double least = -std::numeric_limits<double>::infinity();
   double greatest = std::numeric_limits<double>::infinity();
   const char* description = nullptr;  // Completes "must be ...". Null if anything goes.
+
+  // Fails, naming the argument, if the value is outside.
+  void Check(double value, const char* name) const {
+    if (!(value >= least && value <= greatest) && description != nullptr) Reject(value, name);
+  }
+  [[noreturn]] void Reject(double value, const char* name) const;
 };
 
 inline constexpr double kLargest = std::numeric_limits<double>::max();
 inline constexpr Bounds kFinite{-kLargest, kLargest, "finite"};
+inline constexpr Bounds kPositive{std::numeric_limits<double>::denorm_min(), kLargest, "finite and above 0"};
+inline constexpr Bounds kNotNaN{.description = "a number"};
 inline constexpr Bounds kNonNegative{0, kLargest, "finite and at least 0"};
 
 struct Arg {

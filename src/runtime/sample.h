@@ -11,9 +11,12 @@ namespace ndforge {
 // A formula from src/kernels/sampling-inl.h whose parameters have been checked and rounded.
 struct Sampler {
   template <class S>
-  explicit Sampler(const S& sampler) : formula(Formula::Of<scalar::Samplers>(sampler)) {}
+  Sampler(const S& sampler, DType sample_dtype, Rejection if_rejected = {})
+      : formula(Formula::Of<scalar::Samplers>(sampler)), dtype(sample_dtype), rejection(if_rejected) {}
 
   Formula formula;
+  DType dtype;  // That it gives. An integer goes into an output of its own size as it is.
+  Rejection rejection;
 };
 
 // Fails if the stream has too few elements for this shape.
