@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "cpu/kernels.h"
@@ -35,9 +36,11 @@ class Drawer {
     const int64_t per_step = kernel_.blocks_per_step << shift_;
     const int64_t per_carry = int64_t{1} << (32 + shift_);
     while (count > 0) {
-      // Whole steps go straight to the output. A run that starts inside a block takes one step to get in line.
+      // Whole steps go straight to the output. A run that starts inside a block takes one step to
+      // get in line.
       const int64_t skip = Skip(index);
-      const int64_t room = std::min({count, kBatchBlocks << shift_, per_carry - (index & (per_carry - 1))});
+      const int64_t room =
+          std::min({count, kBatchBlocks << shift_, per_carry - (index & (per_carry - 1))});
       const bool is_direct = skip == 0 && room >= per_step;
       const int64_t batch = is_direct ? room & -per_step : std::min(room, per_step - skip);
       std::byte* to = is_direct ? out : scratch_.bytes.data();
@@ -49,19 +52,21 @@ class Drawer {
     }
   }
 
-  // Writes rows, `row_step` apart in the stream, end to end. Short ones share a batch, so that a narrow
-  // shard costs little more than a run.
+  // Writes rows, `row_step` apart in the stream, end to end. Short ones share a batch, so that a
+  // narrow shard costs little more than a run.
   void Rows(int64_t index, int64_t row_step, int64_t rows, int64_t cols, std::byte* out) {
     const bool is_in_line = Skip(index | row_step | cols) == 0;
     const int64_t per_row = BlocksFor(is_in_line ? cols : cols + (1 << shift_) - 1);
     const int64_t row_bytes = cols * item_size_;
     const int64_t rows_per_batch = kBatchBlocks / per_row;
     if (rows_per_batch < 2) {
-      for (int64_t row = 0; row < rows; ++row) Run(index + row * row_step, cols, out + row * row_bytes);
+      for (int64_t row = 0; row < rows; ++row)
+        Run(index + row * row_step, cols, out + row * row_bytes);
       return;
     }
     BlockList blocks;
-    for (; rows > 0; rows -= rows_per_batch, index += rows_per_batch * row_step, out += rows_per_batch * row_bytes) {
+    for (; rows > 0; rows -= rows_per_batch, index += rows_per_batch * row_step,
+                     out += rows_per_batch * row_bytes) {
       const int64_t batch = std::min(rows, rows_per_batch);
       const int64_t count = batch * per_row;
       const bool is_direct = is_in_line && (count & (kernel_.blocks_per_step - 1)) == 0;
@@ -70,7 +75,8 @@ class Drawer {
       if (MakeListed(blocks, count, 0, to)) Retry(blocks, count, to);
       for (int64_t row = 0; row < batch && !is_direct; ++row) {
         const int64_t skip = Skip(index + row * row_step);
-        std::memcpy(out + row * row_bytes, to + row * per_row * block_bytes_ + skip * item_size_, row_bytes);
+        std::memcpy(out + row * row_bytes, to + row * per_row * block_bytes_ + skip * item_size_,
+                    row_bytes);
       }
     }
   }
@@ -84,7 +90,8 @@ class Drawer {
 
   void MakeRun(uint64_t first, int64_t count, std::byte* to) {
     for (int set = 0; set < kernel_.sets; ++set) {
-      kernel_.make_run(task_.stream, first + set * kBlocksPerSet, StepsFor(count), words_[set].bytes.data());
+      kernel_.make_run(task_.stream, first + set * kBlocksPerSet, StepsFor(count),
+                       words_[set].bytes.data());
     }
     if (!kernel_.transform(task_, words_[0].bytes.data(), StepsFor(count), to)) return;
     BlockList blocks;
@@ -96,14 +103,15 @@ class Drawer {
   bool MakeListed(BlockList& blocks, int64_t count, int first_set, std::byte* to) {
     std::fill_n(blocks.begin() + count, kLongestStep, 0);
     for (int set = 0; set < kernel_.sets; ++set) {
-      kernel_.make_listed(task_.stream, blocks.data(), (first_set + set) * kBlocksPerSet, StepsFor(count),
-                          words_[set].bytes.data());
+      kernel_.make_listed(task_.stream, blocks.data(), (first_set + set) * kBlocksPerSet,
+                          StepsFor(count), words_[set].bytes.data());
     }
     return kernel_.transform(task_, words_[0].bytes.data(), StepsFor(count), to);
   }
 
   void Retry(BlockList& blocks, int64_t count, std::byte* samples) {
-    item_size_ == 8 ? RetryAs<uint64_t>(blocks, count, samples) : RetryAs<uint32_t>(blocks, count, samples);
+    item_size_ == 8 ? RetryAs<uint64_t>(blocks, count, samples)
+                    : RetryAs<uint32_t>(blocks, count, samples);
   }
 
   // Gathers the blocks that have a rejected element, and samples those again from their next sets.
@@ -130,12 +138,14 @@ class Drawer {
       if (set + kernel_.sets <= kMaxSets) {
         MakeListed(blocks, count, set, again.bytes.data());
       } else {
-        for (int64_t i = 0; i < count; ++i) fresh[i].fill(static_cast<Word>(task_.rejection.fallback));
+        for (int64_t i = 0; i < count; ++i)
+          fresh[i].fill(static_cast<Word>(task_.rejection.fallback));
       }
       for (int64_t i = 0; i < count; ++i) {
         Words merged = results[places[i]];
         for (size_t k = 0; k < merged.size(); ++k) {
-          const Word is_marker = -static_cast<Word>(merged[k] == marker);  // A branch would be a coin toss.
+          const Word is_marker =
+              -static_cast<Word>(merged[k] == marker);  // A branch would be a coin toss.
           merged[k] ^= (merged[k] ^ fresh[i][k]) & is_marker;
         }
         results[places[i]] = merged;
@@ -172,7 +182,9 @@ void Sample(const SampleTask& task) noexcept {
   if (has_dtype && loop.ndim == 2 && out.strides[1] == size && out.strides[0] == cols * size) {
     const int64_t row_step = loop.operands[SampleTask::kIndex].strides[0];
     return ParallelFor(loop.shape[0], DivideUp(kGrain, cols), [&](int64_t begin, int64_t end) {
-      Drawer(task, kernel).Rows(task.first_index + begin * row_step, row_step, end - begin, cols, out.data + begin * out.strides[0]);
+      Drawer(task, kernel)
+          .Rows(task.first_index + begin * row_step, row_step, end - begin, cols,
+                out.data + begin * out.strides[0]);
     });
   }
   const Tiling tiling(loop, size);

@@ -24,7 +24,8 @@ using StepWords = std::array<Vec<Word>, 2>;
 
 // `next_counter` gives the low and high halves of a step's block numbers.
 template <class Word, size_t kSteps, class NextCounter>
-NDF_INLINE void MakeSteps(const PhiloxKeys& keys, uint64_t draw, const NextCounter& next_counter, StepWords<Word>* steps) {
+NDF_INLINE void MakeSteps(const PhiloxKeys& keys, uint64_t draw, const NextCounter& next_counter,
+                          StepWords<Word>* steps) {
   std::array<std::array<Vec<uint64_t>, 4>, kSteps> counters;
   NDF_UNROLL
   for (auto& counter : counters) {
@@ -35,23 +36,27 @@ NDF_INLINE void MakeSteps(const PhiloxKeys& keys, uint64_t draw, const NextCount
   NDF_UNROLL
   for (const auto& c : counters) {
     const auto join = [&](int low, int high) NDF_INLINE_LAMBDA {
-      return As<Word>(hn::InterleaveEven(Tag<uint32_t>(), As<uint32_t>(c[low]), As<uint32_t>(c[high])));
+      return As<Word>(
+          hn::InterleaveEven(Tag<uint32_t>(), As<uint32_t>(c[low]), As<uint32_t>(c[high])));
     };
-    *steps++ = sizeof(Word) == 4 ? std::array{join(0, 2), join(1, 3)} : std::array{join(0, 1), join(2, 3)};
+    *steps++ =
+        sizeof(Word) == 4 ? std::array{join(0, 2), join(1, 3)} : std::array{join(0, 1), join(2, 3)};
   }
 }
 
 template <class Word, class NextCounter>
-NDF_INLINE void MakeWords(Stream stream, int64_t count, const NextCounter& next_counter, std::byte* words) {
+NDF_INLINE void MakeWords(Stream stream, int64_t count, const NextCounter& next_counter,
+                          std::byte* words) {
   const PhiloxKeys keys(stream.seed);
   auto* steps = reinterpret_cast<StepWords<Word>*>(words);
   int64_t i = 0;
-  for (; i + kGroups <= count; i += kGroups) MakeSteps<Word, kGroups>(keys, stream.draw, next_counter, steps + i);
+  for (; i + kGroups <= count; i += kGroups)
+    MakeSteps<Word, kGroups>(keys, stream.draw, next_counter, steps + i);
   for (; i < count; ++i) MakeSteps<Word, 1>(keys, stream.draw, next_counter, steps + i);
 }
 
-// Three of the four counter words are the same for every block, so the compiler lifts part of the first
-// two rounds out of the loop.
+// Three of the four counter words are the same for every block, so the compiler lifts part of the
+// first two rounds out of the loop.
 template <class Word>
 void MakeRun(Stream stream, uint64_t first_block, int64_t steps, std::byte* words) {
   auto next = hn::Iota(Tag<uint64_t>(), first_block);
@@ -64,7 +69,8 @@ void MakeRun(Stream stream, uint64_t first_block, int64_t steps, std::byte* word
 }
 
 template <class Word>
-void MakeListed(Stream stream, const uint64_t* blocks, uint64_t offset, int64_t steps, std::byte* words) {
+void MakeListed(Stream stream, const uint64_t* blocks, uint64_t offset, int64_t steps,
+                std::byte* words) {
   const auto next_counter = [&]() NDF_INLINE_LAMBDA {
     const auto numbers = hn::LoadU(Tag<uint64_t>(), blocks) + hn::Set(Tag<uint64_t>(), offset);
     blocks += kBlocksPerStep;
@@ -73,7 +79,8 @@ void MakeListed(Stream stream, const uint64_t* blocks, uint64_t offset, int64_t 
   MakeWords<Word>(stream, steps, next_counter, words);
 }
 
-void ListRows(int64_t first, int64_t row_step, int shift, int64_t rows, int64_t per_row, uint64_t* blocks) {
+void ListRows(int64_t first, int64_t row_step, int shift, int64_t rows, int64_t per_row,
+              uint64_t* blocks) {
   for (int64_t row = 0; row < rows; ++row, first += row_step, blocks += per_row) {
     for (int64_t i = 0; i < per_row; i += kBlocksPerStep) {
       hn::StoreU(hn::Iota(Tag<uint64_t>(), (first >> shift) + i), Tag<uint64_t>(), blocks + i);
@@ -104,11 +111,13 @@ bool Transform(const SampleTask& task, const std::byte* words, int64_t steps, st
   auto is_rejected = hn::MaskFalse(Tag<Word>());
   const auto step = [&](int64_t i) NDF_INLINE_LAMBDA {
     std::array<StepWords<Word>, kSetsOf<S>> sets;
-    for (int k = 0; k < kSetsOf<S>; ++k) sets[k] = reinterpret_cast<const StepWords<Word>*>(words + k * kBatchBytes)[i];
+    for (int k = 0; k < kSetsOf<S>; ++k)
+      sets[k] = reinterpret_cast<const StepWords<Word>*>(words + k * kBatchBytes)[i];
     const auto [first, second] = SamplePair(sampler, sets, std::make_index_sequence<kSetsOf<S>>());
     StorePairs(first, second, reinterpret_cast<T*>(out) + i * 2 * kLanes<Word>);
     if constexpr (kCanReject<S>) {
-      is_rejected = hn::Or(is_rejected, hn::Or(As<Word>(first) == marker, As<Word>(second) == marker));
+      is_rejected =
+          hn::Or(is_rejected, hn::Or(As<Word>(first) == marker, As<Word>(second) == marker));
     }
   };
   // Only the short formulas leave registers for more.
@@ -125,7 +134,8 @@ constexpr auto kKernels = Samplers::Table([]<class S>() {
   return ElementTypes::Table([]<class T>() -> SampleKernel {
     if constexpr (S::kTypes.Has(kDTypeOf<T>)) {
       using Word = WordOf<ComputeTypeOf<T>>;
-      return {kBlocksPerStep, kSetsOf<S>, MakeRun<Word>, MakeListed<Word>, ListRows, Transform<S, T>};
+      return {kBlocksPerStep,   kSetsOf<S>, MakeRun<Word>,
+              MakeListed<Word>, ListRows,   Transform<S, T>};
     }
     return {};
   });
@@ -144,7 +154,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ndforge::cpu {
 
-const SampleKernel& FindSampleKernel(const SampleTask& task) noexcept { return *NDF_DISPATCH(FindKernel)(task); }
+const SampleKernel& FindSampleKernel(const SampleTask& task) noexcept {
+  return *NDF_DISPATCH(FindKernel)(task);
+}
 
 MapFamily SamplingKernels() noexcept { return NDF_DISPATCH(SamplingFamily)(); }
 

@@ -72,8 +72,7 @@ inline constexpr double kExpLimit = sizeof(T) == 4 ? 87 : 706;
 
 template <class V>
 NDF_INLINE V Exp(V x) {
-  return OrScalar<libm::Exp<LaneOf<V>>>(PortableExp(x),
-                                        EveryLane(x), x);
+  return OrScalar<libm::Exp<LaneOf<V>>>(PortableExp(x), EveryLane(x), x);
 }
 
 template <class V>

@@ -47,7 +47,8 @@ struct BlockSampler {
         const bool is_last = set + kSets > kMaxSets;
         const auto again = BitCast<decltype(words)>(Attempt(number_low, number_high, set));
         for (int i = 0; i < 2 * kPairs; ++i) {
-          if (words[i] == marker) words[i] = is_last ? static_cast<Word>(rejection.fallback) : again[i];
+          if (words[i] == marker)
+            words[i] = is_last ? static_cast<Word>(rejection.fallback) : again[i];
         }
       }
       samples = BitCast<decltype(samples)>(words);
@@ -64,11 +65,15 @@ struct BlockSampler {
   NDF_INLINE auto Attempt(uint32_t number_low, uint32_t number_high, int first_set) const {
     std::array<std::array<std::array<Word, 2>, kSets>, kPairs> pairs;
     for (int k = 0; k < kSets; ++k) {
-      const auto high = static_cast<uint32_t>(number_high + (first_set + k) * (kBlocksPerSet >> 32));
-      const auto words = BitCast<std::array<std::array<Word, 2>, kPairs>>(PhiloxBlock(stream, number_low, high));
+      const auto high =
+          static_cast<uint32_t>(number_high + (first_set + k) * (kBlocksPerSet >> 32));
+      const auto words =
+          BitCast<std::array<std::array<Word, 2>, kPairs>>(PhiloxBlock(stream, number_low, high));
       for (int i = 0; i < kPairs; ++i) pairs[i][k] = words[i];
     }
-    const auto pack = [&](int i) { return Pack<T>(scalar::SamplePair(sampler, pairs[i], std::make_index_sequence<kSets>())); };
+    const auto pack = [&](int i) {
+      return Pack<T>(scalar::SamplePair(sampler, pairs[i], std::make_index_sequence<kSets>()));
+    };
     Packet<decltype(pack(0)), kPairs> packet;
     for (int i = 0; i < kPairs; ++i) packet.elements[i] = pack(i);
     return packet;
@@ -113,7 +118,8 @@ struct RowsKernel {
     const auto offsets = layout.OffsetsOf(row);
     const int64_t row_start = first_index + offsets[SampleTask::kIndex];
     const int64_t number = row_start / kElementsPerBlock<T> + (task - row * blocks_per_row);
-    const auto samples = BitCast<std::array<T, kElementsPerBlock<T>>>(sampler(static_cast<uint32_t>(number), static_cast<uint32_t>(number >> 32)));
+    const auto samples = BitCast<std::array<T, kElementsPerBlock<T>>>(
+        sampler(static_cast<uint32_t>(number), static_cast<uint32_t>(number >> 32)));
     for (int i = 0; i < kElementsPerBlock<T>; ++i) {
       const int64_t col = number * kElementsPerBlock<T> + i - row_start;
       if (col < 0 || col >= cols) continue;
@@ -121,7 +127,9 @@ struct RowsKernel {
       if (out_dtype == kDTypeOf<T>) {
         *reinterpret_cast<T*>(to) = samples[i];
       } else if constexpr (!kIsHalf<T>) {
-        WithType(RealElementTypes(), out_dtype, [&]<class Out>(Out /*model*/) { *reinterpret_cast<Out*>(to) = Convert<Out>(samples[i]); });
+        WithType(RealElementTypes(), out_dtype, [&]<class Out>(Out /*model*/) {
+          *reinterpret_cast<Out*>(to) = Convert<Out>(samples[i]);
+        });
       }
     }
   }
@@ -147,8 +155,8 @@ Status RunSampler(Queue queue, const SampleTask& task) {
   const int64_t row_length = loop.shape[loop.ndim - 1];
 
   int64_t done = 0;
-  if (out.dtype == task.dtype && loop.IsContiguous(SampleTask::kOutput) && task.first_index % kPerPhilox == 0 &&
-      IsAlignedFor<typename Dense::Samples>(out.data)) {
+  if (out.dtype == task.dtype && loop.IsContiguous(SampleTask::kOutput) &&
+      task.first_index % kPerPhilox == 0 && IsAlignedFor<typename Dense::Samples>(out.data)) {
     for (;;) {
       const int64_t number = (task.first_index + done) / kPerPhilox;
       const int64_t before_carry = (int64_t{1} << 32) - static_cast<uint32_t>(number);

@@ -37,8 +37,8 @@ struct LogNormal {
   }
 };
 
-// The usual truncated normal: the inverse distribution function, within 3 standard deviations. It never
-// rejects, which a GPU would pay for in every warp.
+// The usual truncated normal: the inverse distribution function, within 3 standard deviations. It
+// never rejects, which a GPU would pay for in every warp.
 struct TruncatedByInversion {
   static constexpr DTypeSet kTypes = kHalfTypes | DTypeSet{DType::kFloat32};
 
@@ -54,7 +54,9 @@ struct TruncatedByInversion {
     const auto whole = SignedToFloat(word);
     const auto v = Fma(whole, Like(whole, per_word), Like(whole, middle));
     const auto w = MinusTwoLog(Fma(Negate(v), v, Like(v, 1))) - Like(v, 5);
-    const auto z = v * Horner(w, 1.04754733e-10F, 3.66699071e-09F, -7.55114939e-08F, -1.88897118e-07F, 1.92865809e-05F, -0.000221689013F, -0.00147688179F, 0.174401507F, 2.12331343F);
+    const auto z =
+        v * Horner(w, 1.04754733e-10F, 3.66699071e-09F, -7.55114939e-08F, -1.88897118e-07F,
+                   1.92865809e-05F, -0.000221689013F, -0.00147688179F, 0.174401507F, 2.12331343F);
     return values.Clamp(Fma(z, Like(z, scale), Like(z, loc)));
   }
 };
@@ -81,8 +83,8 @@ struct TruncatedFromNormal {
   }
 };
 
-// For a narrow interval or a tail: Robert's uniform and exponential proposals. A proposal y is a distance
-// from one bound, so that no digits are lost however far out that is.
+// For a narrow interval or a tail: Robert's uniform and exponential proposals. A proposal y is a
+// distance from one bound, so that no digits are lost however far out that is.
 struct TruncatedFromBound {
   static constexpr DTypeSet kTypes = kWideFloatTypes;
   static constexpr int kSets = 2;
@@ -98,12 +100,14 @@ struct TruncatedFromBound {
   template <class U>
   NDF_INLINE auto Sample(U proposal, U test) const {
     const auto y = is_exponential ? TwiceExponential(proposal) : UnitInterval(proposal);
-    const auto is_accepted = And(y <= Like(y, y_limit), Horner(y, cost[0], cost[1], cost[2]) <= TwiceExponential(test));
+    const auto is_accepted =
+        And(y <= Like(y, y_limit), Horner(y, cost[0], cost[1], cost[2]) <= TwiceExponential(test));
     return IfAccepted(is_accepted, values.Clamp(Fma(y, Like(y, per_y), Like(y, bound))));
   }
 };
 
-// Marsaglia and Tsang's method. A shape under 1 is sampled one higher, and scaled down by a third set.
+// Marsaglia and Tsang's method. A shape under 1 is sampled one higher, and scaled down by a third
+// set.
 template <bool kIsBoosted>
 struct Gamma {
   static constexpr DTypeSet kTypes = kWideFloatTypes;
@@ -128,7 +132,9 @@ struct Gamma {
     const V root = AtLeast(y + Like(z, 1), 0x1p-40);
     // Their test, with the terms that cancel taken out: what ln(1 + y) has beyond its first three.
     const V direct = Fma(MinusTwoLog(root), Like(z, -0.5), y * Horner(y, -1.0 / 3, 0.5, -1));
-    const V series = (y * y) * (y * y) * Horner(y, 1.0 / 11, -1.0 / 10, 1.0 / 9, -1.0 / 8, 1.0 / 7, -1.0 / 6, 1.0 / 5, -1.0 / 4);
+    const V series =
+        (y * y) * (y * y) *
+        Horner(y, 1.0 / 11, -1.0 / 10, 1.0 / 9, -1.0 / 8, 1.0 / 7, -1.0 / 6, 1.0 / 5, -1.0 / 4);
     const V cost = IfThenElse(Abs(y) < Like(z, 0.125), series, direct) * Like(z, minus_six_d);
     V sample = root * root * root * Like(z, d_times_scale);
     ((sample = sample * PortableExp(TwiceExponential(boost) * Like(z, boost_power))), ...);
@@ -136,5 +142,6 @@ struct Gamma {
   }
 };
 
-using ContinuousSamplers = TypeList<ExponentialSampler, LogNormal, TruncatedByInversion, TruncatedFromNormal,
-                                    TruncatedFromBound, Gamma<false>, Gamma<true>>;
+using ContinuousSamplers =
+    TypeList<ExponentialSampler, LogNormal, TruncatedByInversion, TruncatedFromNormal,
+             TruncatedFromBound, Gamma<false>, Gamma<true>>;

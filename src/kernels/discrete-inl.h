@@ -73,8 +73,10 @@ struct PoissonByInversion {
     double chance = chance_of_zero;
     double total = chance;
     // The bound on the chance ends it even if rounding keeps the total under 1.
-    for (double k = 1; chance > 0x1p-64 && !InAllLanes(largest, largest < Like(largest, total)); ++k) {
-      for (int i = 0; i < 2; ++i) counts[i] = IfThenElse(u[i] < Like(largest, total), counts[i], Like(largest, k));
+    for (double k = 1; chance > 0x1p-64 && !InAllLanes(largest, largest < Like(largest, total));
+         ++k) {
+      for (int i = 0; i < 2; ++i)
+        counts[i] = IfThenElse(u[i] < Like(largest, total), counts[i], Like(largest, k));
       chance *= lam / k;
       total += chance;
     }
@@ -108,13 +110,16 @@ struct PoissonByRejection {
     const auto excess = (number(lam) - n) * inverse_n;
     const auto ratio = AtLeast(excess + number(1), 0x1p-200);
     // What the ratio lost in rounding, k would magnify.
-    const auto log_ratio = Fma(MinusTwoLog(ratio), number(-0.5), (excess - (ratio - number(1))) * n * number(1 / lam));
+    const auto log_ratio =
+        Fma(MinusTwoLog(ratio), number(-0.5), (excess - (ratio - number(1))) * n * number(1 / lam));
     const auto series = inverse_n * Horner(inverse_n * inverse_n, 1.0 / 1260, -1.0 / 360, 1.0 / 12);
     const auto log_chance = Fma(k, log_ratio, n - number(lam)) - series;
-    const auto hat = v * number(inverse_alpha) / Fma(inverse_edge * inverse_edge, number(a), number(b));
+    const auto hat =
+        v * number(inverse_alpha) / Fma(inverse_edge * inverse_edge, number(a), number(b));
     const auto log_hat = MinusTwoLog(hat * hat * n * number(2 * std::numbers::pi)) * number(-0.25);
     return IfAccepted(And(k >= number(0), log_hat <= log_chance), k);
   }
 };
 
-using DiscreteSamplers = TypeList<RawBits, BoundedInteger, Bernoulli, Categorical, PoissonByInversion, PoissonByRejection>;
+using DiscreteSamplers = TypeList<RawBits, BoundedInteger, Bernoulli, Categorical,
+                                  PoissonByInversion, PoissonByRejection>;

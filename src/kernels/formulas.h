@@ -27,8 +27,8 @@ namespace ndforge::scalar {
 #include "kernels/transcendental-inl.h"
 
 // kernels/elementwise.h says what such a formula is. The CPU lists the families in the same order.
-using ElementwiseFormulas =
-    Concatenate<ArithmeticFormulas, LogicFormulas, TranscendentalFormulas, OptimizerFormulas, SamplingFormulas>;
+using ElementwiseFormulas = Concatenate<ArithmeticFormulas, LogicFormulas, TranscendentalFormulas,
+                                        OptimizerFormulas, SamplingFormulas>;
 
 inline Block BlockOf(Stream stream, uint64_t number) {
   std::array<std::array<uint64_t, 4>, 1> group{

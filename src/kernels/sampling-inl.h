@@ -1,6 +1,6 @@
 // Samplers: each turns a pair of random words into a pair of elements. 32-bit words give float32 or
-// uint32, and 64-bit words float64 or uint64. One with kSets takes a pair from each of that many sets of
-// words. One that rejects gives a marker, and the driver tries again with further sets.
+// uint32, and 64-bit words float64 or uint64. One with kSets takes a pair from each of that many
+// sets of words. One that rejects gives a marker, and the driver tries again with further sets.
 //
 // These lines define the seeded bytes, which never change. They may use only integer operations and
 // correctly rounded + - * / sqrt fma. Parameters arrive already rounded to the compute type.
@@ -93,7 +93,8 @@ struct Normal {
   template <class U>
   NDF_INLINE auto operator()(U first, U second) const {
     const auto [x, y] = StandardNormals(first, second);
-    return std::array{Fma(x, Like(x, scale), Like(x, loc)), Fma(y, Like(y, scale), Like(y, odd_loc))};
+    return std::array{Fma(x, Like(x, scale), Like(x, loc)),
+                      Fma(y, Like(y, scale), Like(y, odd_loc))};
   }
 };
 
@@ -125,13 +126,16 @@ struct Uniform {
   template <class U>
   NDF_INLINE auto Sample(U word) const {
     const auto t = UnitInterval(word);
-    return UniformFrom(t, Like(t, low), Like(t, width), Like(t, factor), Like(t, values.least), Like(t, values.greatest));
+    return UniformFrom(t, Like(t, low), Like(t, width), Like(t, factor), Like(t, values.least),
+                       Like(t, values.greatest));
   }
 };
 
-// Runs a sampler on one pair from each set. Most have a Sample() that makes one element from its own words.
+// Runs a sampler on one pair from each set. Most have a Sample() that makes one element from its
+// own words.
 template <class S, class U, size_t kCount, size_t... kSet>
-NDF_INLINE auto SamplePair(const S& sampler, const std::array<std::array<U, 2>, kCount>& sets, std::index_sequence<kSet...> /*each*/) {
+NDF_INLINE auto SamplePair(const S& sampler, const std::array<std::array<U, 2>, kCount>& sets,
+                           std::index_sequence<kSet...> /*each*/) {
   if constexpr (requires { sampler.Sample(sets[kSet][0]...); }) {
     return std::array{sampler.Sample(sets[kSet][0]...), sampler.Sample(sets[kSet][1]...)};
   } else if constexpr (kCount == 1) {
@@ -146,8 +150,8 @@ NDF_INLINE auto SamplePair(const S& sampler, const std::array<std::array<U, 2>, 
 
 using Samplers = Concatenate<TypeList<Normal, Uniform>, ContinuousSamplers, DiscreteSamplers>;
 
-// Normal and uniform with parameters that differ by element. These are elementwise formulas, on standard
-// samples.
+// Normal and uniform with parameters that differ by element. These are elementwise formulas, on
+// standard samples.
 
 struct ScaleAndShiftFn : Takes<3, kWideFloatTypes> {
   template <class V>

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/arg.h"
 #include "base/error.h"
+#include "runtime/arg.h"
 #include "runtime/copy.h"
 
 namespace ndforge {
@@ -22,7 +22,8 @@ Array AliasTable(const Array& weights) {
     kNonNegative.Check(weight, "each of the weights");
     greatest = std::max(greatest, weight);
   }
-  if (greatest == 0) Refuse("one of the weights must be above 0, but none of the {} is", shares.size());
+  if (greatest == 0)
+    Refuse("one of the weights must be above 0, but none of the {} is", shares.size());
   double total = 0;
   for (double& share : shares) total += share /= greatest;  // So that the sum cannot overflow.
 

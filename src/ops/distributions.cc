@@ -11,7 +11,9 @@ Sampler NormalSampler(double loc, double scale, DType dtype) {
   RequireDType(dtype, kInexactTypes, "the result");
   const DType part = RealType(dtype);
   if (part == dtype) {
-    return {scalar::Normal{.loc = RoundParameter(loc, dtype, "loc"), .scale = RoundParameter(scale, dtype, "scale")}, dtype};
+    return {scalar::Normal{.loc = RoundParameter(loc, dtype, "loc"),
+                           .scale = RoundParameter(scale, dtype, "scale")},
+            dtype};
   }
   // The variance is shared between the parts.
   return {scalar::Normal{.loc = RoundParameter(loc, part, "loc"),
@@ -45,14 +47,16 @@ Sampler UniformSampler(double low, double high, DType dtype) {
 
 Sampler ExponentialSampler(double scale, DType dtype) {
   RequireDType(dtype, kFloatTypes, "the result");
-  return {scalar::ExponentialSampler{.half_scale = RoundParameter(scale / 2, dtype, "half of scale"),
-                                     .least = scale > 0 ? LeastPositive(dtype) : 0},
-          dtype};
+  return {
+      scalar::ExponentialSampler{.half_scale = RoundParameter(scale / 2, dtype, "half of scale"),
+                                 .least = scale > 0 ? LeastPositive(dtype) : 0},
+      dtype};
 }
 
 Sampler LogNormalSampler(double mean, double sigma, DType dtype) {
   RequireDType(dtype, kFloatTypes, "the result");
-  return {scalar::LogNormal{{.loc = RoundParameter(mean, dtype, "mean"), .scale = RoundParameter(sigma, dtype, "sigma")}},
+  return {scalar::LogNormal{{.loc = RoundParameter(mean, dtype, "mean"),
+                             .scale = RoundParameter(sigma, dtype, "sigma")}},
           ComputeType(dtype)};
 }
 
@@ -60,11 +64,12 @@ Sampler GammaSampler(double alpha, double scale, DType dtype) {
   RequireDType(dtype, kFloatTypes, "the result");
   const double d = (alpha < 1 ? alpha + 1 : alpha) - 1.0 / 3;
   const auto make = [&]<bool kIsBoosted>() -> Sampler {
-    const scalar::Gamma<kIsBoosted> gamma{.c = RoundParameter(1 / std::sqrt(9 * d), dtype, "alpha"),
-                                          .minus_six_d = RoundParameter(-6 * d, dtype, "-6 alpha"),
-                                          .d_times_scale = RoundParameter(d * scale, dtype, "alpha * scale"),
-                                          .boost_power = RoundParameter(std::max(-0.5 / alpha, -1e30), dtype, "alpha"),
-                                          .least = scale > 0 ? LeastPositive(dtype) : 0};
+    const scalar::Gamma<kIsBoosted> gamma{
+        .c = RoundParameter(1 / std::sqrt(9 * d), dtype, "alpha"),
+        .minus_six_d = RoundParameter(-6 * d, dtype, "-6 alpha"),
+        .d_times_scale = RoundParameter(d * scale, dtype, "alpha * scale"),
+        .boost_power = RoundParameter(std::max(-0.5 / alpha, -1e30), dtype, "alpha"),
+        .least = scale > 0 ? LeastPositive(dtype) : 0};
     return {gamma, ComputeType(dtype), {.fallback = BitsOf(gamma.d_times_scale, dtype)}};
   };
   return alpha < 1 ? make.operator()<true>() : make.operator()<false>();

@@ -12,7 +12,8 @@ struct Drawing : NewArray {
 
  protected:
   // Checks the shard and the size, then makes or checks the result.
-  const Array& Prepare(const Dims& result_shape, DType result_dtype, Device result_device, Output& out) const;
+  const Array& Prepare(const Dims& result_shape, DType result_dtype, Device result_device,
+                       Output& out) const;
   void Draw(const Sampler& sampler, const Array& result) const;
 };
 

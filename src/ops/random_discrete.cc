@@ -14,7 +14,8 @@ namespace {
 DType WordType(DType dtype) { return ItemSize(dtype) == 8 ? DType::kUInt64 : DType::kUInt32; }
 
 void RequireRoomFor(int64_t greatest, DType dtype) {
-  if (!Scalar(greatest).Fits(dtype)) Refuse("a sample could be {}, which does not fit in {}", greatest, dtype);
+  if (!Scalar(greatest).Fits(dtype))
+    Refuse("a sample could be {}, which does not fit in {}", greatest, dtype);
 }
 
 struct OfInt64 : RandomOp {
@@ -47,7 +48,8 @@ struct RandomInteger : OfInt64 {
     if (start >= end) Refuse("low must be below high, but the range [{}, {}) is empty", start, end);
     const Int128 count = Int128{1} << (8 * ItemSize(result_dtype));
     const Int128 least = kSignedTypes.Has(result_dtype) ? -count / 2 : 0;
-    if (start < least || end > least + count) Refuse("the range [{}, {}) does not fit in {}", start, end, result_dtype);
+    if (start < least || end > least + count)
+      Refuse("the range [{}, {}) does not fit in {}", start, end, result_dtype);
 
     const DType word = WordType(result_dtype);
     const Int128 words = Int128{1} << (8 * ItemSize(word));
@@ -67,9 +69,11 @@ struct Bernoulli : RandomOp {
   Sampler MakeSampler(DType result_dtype) const override {
     RequireDType(result_dtype, kRealTypes, "the result");
     const DType word = WordType(result_dtype);
-    return {scalar::Bernoulli{.threshold = static_cast<uint64_t>(std::rint(p * (word == DType::kUInt64 ? 0x1p63 : 0x1p31))),
-                              .one = kWideFloatTypes.Has(result_dtype) ? BitsOf(1, result_dtype) : 1},
-            word};
+    return {
+        scalar::Bernoulli{.threshold = static_cast<uint64_t>(
+                              std::rint(p * (word == DType::kUInt64 ? 0x1p63 : 0x1p31))),
+                          .one = kWideFloatTypes.Has(result_dtype) ? BitsOf(1, result_dtype) : 1},
+        word};
   }
 };
 
@@ -80,9 +84,14 @@ struct Poisson : OfInt64 {
     RequireDType(result_dtype, kRealNumberTypes, "the result");
     // A sample beyond this has a chance under 10^-20.
     RequireRoomFor(static_cast<int64_t>(lam + 10 * std::sqrt(lam) + 20), result_dtype);
-    if (lam < 30) return {scalar::PoissonByInversion{.lam = lam, .chance_of_zero = scalar::PortableExp(-lam)}, DType::kFloat64};
+    if (lam < 30)
+      return {scalar::PoissonByInversion{.lam = lam, .chance_of_zero = scalar::PortableExp(-lam)},
+              DType::kFloat64};
     const double b = 0.931 + 2.53 * std::sqrt(lam);
-    return {scalar::PoissonByRejection{.lam = lam, .a = -0.059 + 0.02483 * b, .b = b, .inverse_alpha = 1.1239 + 1.1328 / (b - 3.4)},
+    return {scalar::PoissonByRejection{.lam = lam,
+                                       .a = -0.059 + 0.02483 * b,
+                                       .b = b,
+                                       .inverse_alpha = 1.1239 + 1.1328 / (b - 3.4)},
             DType::kFloat64,
             {.fallback = BitsOf(std::floor(lam), DType::kFloat64)}};
   }
@@ -98,7 +107,8 @@ struct Categorical : Drawing {
     Array table = AliasTable(*weights);
     RequireRoomFor(table.size() - 1, result_dtype);
     if (!result_device.is_cpu()) table = CopyOf(table, table.dtype(), result_device);
-    const scalar::Categorical sampler{reinterpret_cast<const uint64_t*>(table.data()), static_cast<uint64_t>(table.size())};
+    const scalar::Categorical sampler{reinterpret_cast<const uint64_t*>(table.data()),
+                                      static_cast<uint64_t>(table.size())};
     Draw({sampler, DType::kUInt64}, Prepare(ResultShape(out), result_dtype, result_device, out));
   }
 };
@@ -114,7 +124,8 @@ struct Permutation : NewArray {
     if (n < 0) Refuse("n must be at least 0, but is {}", n);
     RequireRoomFor(std::max<int64_t>(n - 1, 0), result_dtype);
     const Array& result = out.Prepare({n}, result_dtype, ResultDevice(out));
-    const bool is_direct = result.device().is_cpu() && result.is_contiguous() && ItemSize(result_dtype) == 8;
+    const bool is_direct =
+        result.device().is_cpu() && result.is_contiguous() && ItemSize(result_dtype) == 8;
     const Array order = is_direct ? result : Array({n}, DType::kUInt64, Device());
     Sample({scalar::RawBits{}, DType::kUInt64}, order, generator);
 
@@ -139,7 +150,8 @@ template <class T, const char* const* kDTypeDoc = &kInt64Doc>
 void AsIntegerSampler(OpBuilder<T>& op) {
   op.Optional("shape", &T::shape, "The result's shape. By default that of `out`.")
       .Optional("dtype", &T::dtype, *kDTypeDoc)
-      .Optional("device", &T::device, "Where the result lives. By default with `out`, or on the CPU.")
+      .Optional("device", &T::device,
+                "Where the result lives. By default with `out`, or on the CPU.")
       .With(FromGeneratorAndShard);
 }
 
@@ -148,11 +160,14 @@ constexpr const char* kBitsDoc = "An unsigned dtype. By default that of `out`, o
 }  // namespace
 
 void RegisterRandomDiscreteOps(OpRegistry& ops) {
-  ops.Add<Bits>("random.bits", "The stream's own words. 8- and 16-bit elements get a word's low bits each.")
+  ops.Add<Bits>("random.bits",
+                "The stream's own words. 8- and 16-bit elements get a word's low bits each.")
       .With(AsIntegerSampler<Bits, &kBitsDoc>);
 
-  ops.Add<RandomInteger>("random.randint", "Samples integers from `[low, high)`, each exactly as likely as the next.")
-      .Required("low", &RandomInteger::low, "The least sample. Without `high`, the range is `[0, low)`.")
+  ops.Add<RandomInteger>("random.randint",
+                         "Samples integers from `[low, high)`, each exactly as likely as the next.")
+      .Required("low", &RandomInteger::low,
+                "The least sample. Without `high`, the range is `[0, low)`.")
       .Optional("high", &RandomInteger::high, "One more than the greatest sample.")
       .With(AsIntegerSampler);
 
@@ -161,17 +176,22 @@ void RegisterRandomDiscreteOps(OpRegistry& ops) {
       .With(AsSampler);
 
   ops.Add<Poisson>("random.poisson", "Samples from a Poisson distribution.")
-      .Optional("lam", &Poisson::lam, "The rate, which is also the mean.", {0, 1e15, "from 0 to 1e15"})
+      .Optional("lam", &Poisson::lam, "The rate, which is also the mean.",
+                {0, 1e15, "from 0 to 1e15"})
       .With(AsIntegerSampler);
 
-  ops.Add<Categorical>("random.categorical", "Samples indices, with replacement, in proportion to their weights.")
-      .Required("weights", &Categorical::weights, "A 1-d array of weights, which need not sum to 1. It also supplies the default device.")
+  ops.Add<Categorical>("random.categorical",
+                       "Samples indices, with replacement, in proportion to their weights.")
+      .Required(
+          "weights", &Categorical::weights,
+          "A 1-d array of weights, which need not sum to 1. It also supplies the default device.")
       .With(AsIntegerSampler);
 
   ops.Add<Permutation>("random.permutation", "The integers from 0 to `n - 1` in a random order.")
       .Required("n", &Permutation::n, "How many.")
       .Optional("dtype", &Permutation::dtype, kInt64Doc)
-      .Optional("device", &Permutation::device, "Where the result lives. By default with `out`, or on the CPU.")
+      .Optional("device", &Permutation::device,
+                "Where the result lives. By default with `out`, or on the CPU.")
       .With(FromGenerator);
 }
 

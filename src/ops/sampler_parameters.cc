@@ -49,11 +49,13 @@ Interval ValuesIn(double low, double high, DType dtype) {
   }
 }
 
-
-double LeastPositive(DType dtype) { return ValuesIn(std::numeric_limits<double>::denorm_min(), 1, dtype).least; }
+double LeastPositive(DType dtype) {
+  return ValuesIn(std::numeric_limits<double>::denorm_min(), 1, dtype).least;
+}
 
 uint64_t BitsOf(double value, DType dtype) {
-  return dtype == DType::kFloat64 ? BitCast<uint64_t>(value) : BitCast<uint32_t>(static_cast<float>(value));
+  return dtype == DType::kFloat64 ? BitCast<uint64_t>(value)
+                                  : BitCast<uint32_t>(static_cast<float>(value));
 }
 
 }  // namespace ndforge

@@ -1,5 +1,5 @@
-// Turns a distribution's float64 parameters into what its sampler uses. Like the samplers, this may use
-// only correctly rounded operations.
+// Turns a distribution's float64 parameters into what its sampler uses. Like the samplers, this may
+// use only correctly rounded operations.
 #pragma once
 
 #include <cstdint>

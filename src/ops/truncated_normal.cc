@@ -24,7 +24,8 @@ double ChanceWithin(double z) {
 
 class Truncation {
  public:
-  Truncation(double loc, double scale, std::optional<double> low, std::optional<double> high, DType dtype)
+  Truncation(double loc, double scale, std::optional<double> low, std::optional<double> high,
+             DType dtype)
       : loc_(loc),
         scale_(scale),
         low_(low.value_or(loc - 2 * scale)),
@@ -47,21 +48,27 @@ class Truncation {
 
     const double width = std::isfinite(high_ - low_) ? (high_ - low_) / scale_ : b_ - a_;
     const double gap = std::max({a_, -b_, 0.0});  // From the mean to the interval.
-    if (dtype_ != DType::kFloat64 && a_ >= -3 && b_ <= 3 && width >= 1 && gap <= 1) return ByInversion();
+    if (dtype_ != DType::kFloat64 && a_ >= -3 && b_ <= 3 && width >= 1 && gap <= 1)
+      return ByInversion();
     if (gap == 0) return width >= 2.5 ? FromNormal() : FromUniform(width, gap);
-    const double rate = gap < 1e100 ? (gap + std::sqrt(gap * gap + 4)) / 2 : std::min(gap, kLargest);
+    const double rate =
+        gap < 1e100 ? (gap + std::sqrt(gap * gap + 4)) / 2 : std::min(gap, kLargest);
     return width * rate <= 1 ? FromUniform(width, gap) : FromExponential(width, rate);
   }
 
  private:
   static constexpr double kLargest = std::numeric_limits<double>::max();
 
-  double Round(double value, std::string_view name = "a bound") const { return RoundParameter(value, dtype_, name); }
+  double Round(double value, std::string_view name = "a bound") const {
+    return RoundParameter(value, dtype_, name);
+  }
 
   // For a limit that may be too far away to matter.
   double RoundLimit(double value) const { return Round(std::clamp(value, -1e30, 1e30)); }
 
-  Rejection FallBackTo(double value) const { return {.fallback = BitsOf(values_.Clamp(value), dtype_)}; }
+  Rejection FallBackTo(double value) const {
+    return {.fallback = BitsOf(values_.Clamp(value), dtype_)};
+  }
 
   Sampler ByInversion() const {
     const double from = ChanceWithin(a_);
@@ -86,7 +93,8 @@ class Truncation {
   // It measures up from `low`, unless the interval lies below the mean.
   bool IsMirrored() const { return b_ < 0; }
 
-  Sampler FromBound(bool is_exponential, std::array<double, 3> cost, double y_limit, double per_y) const {
+  Sampler FromBound(bool is_exponential, std::array<double, 3> cost, double y_limit,
+                    double per_y) const {
     const double bound = IsMirrored() ? high_ : low_;
     return {scalar::TruncatedFromBound{.is_exponential = is_exponential,
                                        .cost = {Round(cost[0]), Round(cost[1]), Round(cost[2])},
@@ -100,7 +108,8 @@ class Truncation {
   // The cost is z^2 - gap^2, at z = start + y width.
   Sampler FromUniform(double width, double gap) const {
     const double start = IsMirrored() ? -b_ : a_;
-    return FromBound(false, {width * width, 2 * start * width, gap > 0 ? 0 : start * start}, 1, high_ - low_);
+    return FromBound(false, {width * width, 2 * start * width, gap > 0 ? 0 : start * start}, 1,
+                     high_ - low_);
   }
 
   // The cost is (z - rate)^2, at z = gap + y / (2 rate). And rate - gap = 1 / rate.
@@ -122,7 +131,8 @@ class Truncation {
 
 }  // namespace
 
-Sampler TruncatedNormalSampler(double loc, double scale, std::optional<double> low, std::optional<double> high, DType dtype) {
+Sampler TruncatedNormalSampler(double loc, double scale, std::optional<double> low,
+                               std::optional<double> high, DType dtype) {
   RequireDType(dtype, kFloatTypes, "the result");
   if (std::isnan(low.value_or(0))) Refuse("low must be a number, but is nan");
   if (std::isnan(high.value_or(0))) Refuse("high must be a number, but is nan");

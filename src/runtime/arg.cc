@@ -56,7 +56,8 @@ void ReadIndexItem(const NDFValue& value, const Arg& arg, IndexItem& out) {
 }  // namespace
 
 void Bounds::Reject(double value, const char* name) const {
-  Refuse("{} must be {}, but is {}", name, description, std::isnan(value) ? std::abs(value) : value);
+  Refuse("{} must be {}, but is {}", name, description,
+         std::isnan(value) ? std::abs(value) : value);
 }
 
 void ArgType<bool>::Read(const NDFValue& value, const Arg& arg, bool& out) {

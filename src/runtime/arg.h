@@ -33,7 +33,8 @@ struct Bounds {
 
 inline constexpr double kLargest = std::numeric_limits<double>::max();
 inline constexpr Bounds kFinite{-kLargest, kLargest, "finite"};
-inline constexpr Bounds kPositive{std::numeric_limits<double>::denorm_min(), kLargest, "finite and above 0"};
+inline constexpr Bounds kPositive{std::numeric_limits<double>::denorm_min(), kLargest,
+                                  "finite and above 0"};
 inline constexpr Bounds kNotNaN{.description = "a number"};
 inline constexpr Bounds kNonNegative{0, kLargest, "finite and at least 0"};
 

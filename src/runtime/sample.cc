@@ -15,7 +15,8 @@ void CheckSampleShape(const Dims& shape) {
 namespace {
 
 // Complex elements as pairs of real ones, along a new last axis.
-void SampleParts(const Sampler& sampler, const Array& out, Generator* generator, const Shard* shard) {
+void SampleParts(const Sampler& sampler, const Array& out, Generator* generator,
+                 const Shard* shard) {
   const Array real = out.Part(0);
   Shard of_parts = shard != nullptr ? *shard : Shard::Whole(out.shape());
   Dims shape = real.shape();

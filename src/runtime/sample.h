@@ -12,7 +12,9 @@ namespace ndforge {
 struct Sampler {
   template <class S>
   Sampler(const S& sampler, DType sample_dtype, Rejection if_rejected = {})
-      : formula(Formula::Of<scalar::Samplers>(sampler)), dtype(sample_dtype), rejection(if_rejected) {}
+      : formula(Formula::Of<scalar::Samplers>(sampler)),
+        dtype(sample_dtype),
+        rejection(if_rejected) {}
 
   Formula formula;
   DType dtype;  // That it gives. An integer goes into an output of its own size as it is.
