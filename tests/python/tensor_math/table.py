@@ -443,6 +443,34 @@ def sampler(name):
     return Row(f"random.{name}", reference, inputs, options, call=call, **FLOAT32_ONLY)
 
 
+def distribution(name, dtype, *inputs, **options):
+    function = seeded(getattr(nd.random, name))
+    return Row(
+        f"random.{name}",
+        lambda *inputs, **options: download(function(*inputs, **options, dtype=dtype)),
+        inputs,
+        (options if "n" in options else options | SHAPED,),
+        dtypes=("float32" if inputs else dtype,),
+        untried_dtypes=ALL,
+        result=lambda _: dtype,
+        call=function,
+    )
+
+
+DISTRIBUTIONS = (
+    distribution("truncated_normal", "float32"),
+    distribution("randint", "int32", low=-5, high=1000),
+    distribution("bernoulli", "float32"),
+    distribution("exponential", "float32"),
+    distribution("lognormal", "float32"),
+    distribution("gamma", "float32", alpha=2.5),
+    distribution("poisson", "int32"),
+    distribution("categorical", "int64", Input(domains.positive, lambda shape: (5,))),
+    distribution("bits", "uint32"),
+    distribution("permutation", "int32", n=math.prod),
+)
+
+
 def initializer(name, instance, reference, shape=tuple, **fields):
     inputs, fields = (Input(shape=shape),), FLOAT32_ONLY | fields
     return Row(
@@ -496,5 +524,6 @@ ROWS = (
     *CREATION,
     *SHAPES_AND_INDEXING,
     *LINEAR_ALGEBRA,
+    *DISTRIBUTIONS,
     *SAMPLING_AND_TRAINING,
 )

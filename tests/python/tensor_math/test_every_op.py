@@ -35,7 +35,7 @@ def over(rows):
 
 
 def main_dtype(row):
-    return next(dtype for dtype in ("float32", "int32", "complex64") if dtype in row.dtypes)
+    return next(d for d in ("float32", "int32", "complex64", *row.dtypes) if d in row.dtypes)
 
 
 def one_of_each_width(row):

@@ -1,0 +1,1 @@
+"""The samplers against SciPy, against their specification, and across backends."""
