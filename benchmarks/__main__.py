@@ -6,6 +6,7 @@ from pathlib import Path
 from types import ModuleType
 
 from . import (
+    distributions,
     machine,
     matmul,
     python_calls,
@@ -38,6 +39,7 @@ SUITES = (
     Suite(tensor_math, seconds=0.2, is_compact=True, mean_floor=1.5),
     Suite(tensor_math_cuda, seconds=0.2, is_compact=True),
     Suite(matmul, seconds=0.5),
+    Suite(distributions, seconds=0.5),
 )
 
 

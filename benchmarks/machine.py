@@ -3,6 +3,7 @@
 import platform
 from pathlib import Path
 
+import jax
 import ndforge as nd
 import numpy as np
 import torch
@@ -27,6 +28,7 @@ def describe() -> dict[str, str]:
         "ndforge": f"{nd.__version__}, {nd.get_simd_level()}, {native.ALL_THREADS} threads",
         "PyTorch": f"{torch.__version__}, {torch.backends.cpu.get_cpu_capability()}",
         "NumPy": np.__version__,
+        "JAX": jax.__version__,
     }
     if native.LOOPS.exists():
         setup["oneMKL"] = native.mkl_version()
