@@ -8,6 +8,7 @@
 #include <cstring>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "base/os.h"
 
@@ -16,6 +17,17 @@
 extern "C" int __wrap_openblas_num_threads_env() { return 1; }
 extern "C" int __wrap_blas_thread_init() { return 0; }
 // NOLINTEND(bugprone-reserved-identifier)
+
+// LAPACK. Its better known dgeqrf and dorgqr would bring in Fortran's runtime library.
+extern "C" {
+void dgeqrt_(const blasint* m, const blasint* n, const blasint* nb, double* a, const blasint* lda,
+             double* t, const blasint* ldt, double* work, blasint* info);
+void dlarfb_(const char* side, const char* trans, const char* direct, const char* storev,
+             const blasint* m, const blasint* n, const blasint* k, const double* v,
+             const blasint* ldv, const double* t, const blasint* ldt, double* c, const blasint* ldc,
+             double* work, const blasint* ldwork, size_t side_length, size_t trans_length,
+             size_t direct_length, size_t storev_length);
+}
 
 namespace ndforge::cpu {
 namespace {
@@ -165,5 +177,29 @@ template bool MultiplyWithBlas(const Product&, const Complex<float>*, const Comp
                                Complex<float>*) noexcept;
 template bool MultiplyWithBlas(const Product&, const Complex<double>*, const Complex<double>*,
                                Complex<double>*) noexcept;
+
+bool Orthonormalize(int64_t m, int64_t n, double scale, double* a, double* q) {
+  const blasint rows = Narrow(m);
+  const blasint cols = Narrow(n);
+  const blasint block = std::min<blasint>(cols, 64);
+  std::vector<double> t(block * n);
+  std::vector<double> work(block * n);
+  std::fill_n(q, m * n, 0.0);
+  if (!kGate.Enter()) return false;
+  blasint bad_argument = 0;  // The only failure that it knows.
+  dgeqrt_(&rows, &cols, &block, a, &rows, t.data(), &block, work.data(), &bad_argument);
+  for (int64_t i = 0; i < n; ++i) q[i * m + i] = a[i * m + i] < 0 ? -scale : scale;
+  // From the last block of reflectors to the first, each changes only the corner where it starts.
+  for (int64_t first = (n - 1) / block * block; first >= 0; first -= block) {
+    const blasint height = Narrow(m - first);
+    const blasint width = Narrow(n - first);
+    const blasint count = std::min(block, width);
+    const int64_t corner = first * m + first;
+    dlarfb_("L", "N", "F", "C", &height, &width, &count, a + corner, &rows, &t[first * block],
+            &block, q + corner, &rows, work.data(), &cols, 1, 1, 1, 1);
+  }
+  kGate.Leave();
+  return true;
+}
 
 }  // namespace ndforge::cpu

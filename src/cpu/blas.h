@@ -10,4 +10,9 @@ namespace ndforge::cpu {
 template <class T>
 bool MultiplyWithBlas(const Product& product, const T* a, const T* b, T* c) noexcept;
 
+// Factors `a` as QR, with R's diagonal positive, and writes `scale * Q` to `q`. Both are m by n and
+// column-major, with 2^31 > m >= n > 0, and `a` is destroyed. Returns false if the process is
+// exiting.
+bool Orthonormalize(int64_t m, int64_t n, double scale, double* a, double* q);
+
 }  // namespace ndforge::cpu

@@ -47,7 +47,9 @@ def test_a_random_initializer_is_its_distribution(initializer, sample, arguments
 
 def test_an_initializer_shows_and_keeps_its_settings():
     xavier = init.Xavier(magnitude=2.0)
-    assert repr(xavier) == "Xavier(rnd_type='uniform', factor_type='avg', magnitude=2.0)"
+    assert repr(xavier) == (
+        "Xavier(rnd_type='uniform', factor_type='avg', magnitude=2.0, in_axes=None, out_axes=None)"
+    )
     for twin in (copy.deepcopy(xavier), pickle.loads(pickle.dumps(xavier))):
         assert filled(twin, (2, 2), nd.Generator(1)) == filled(xavier, (2, 2), nd.Generator(1))
 

@@ -13,6 +13,41 @@ public class InitializerTests
         Assert.Equal(0.01, new Normal().Scale);
     }
 
+    [Fact]
+    public void AShardHasTheValuesAndFansOfTheWhole()
+    {
+        using Generator first = new(1), second = new(1), third = new(1);
+        using NDArray part = NDArray.Empty([2, 3, 8]);
+        var shard = new Shard([4, 3, 8], [2, 0, 0]);
+        var kaiming = new Kaiming(inAxes: -1, outAxes: [0, 1]);
+
+        kaiming.Initialize(part, first, shard);
+
+        using NDArray whole = Rand.Normal(0, 0.5, [4, 3, 8], generator: second);
+        using NDArray drawn = Rand.Normal(0, 0.5, [2, 3, 8], generator: third, shard: shard);
+        Assert.Equal(whole.ToArray<float>()[48..], part.ToArray<float>());
+        Assert.Equal(drawn.ToArray<float>(), part.ToArray<float>());
+        Assert.Equal([0, 1], kaiming.OutAxes?.ToArray() ?? []);
+        Assert.Null(new Kaiming().InAxes);
+    }
+
+    [Fact]
+    public void RulesTakeAShardForEachParameter()
+    {
+        using var generator = new Generator(1);
+        using var rules = new InitRules();
+        using NDArray whole = NDArray.Empty([4, 3]), row = NDArray.Empty([1, 3]);
+        Dictionary<string, Shard> shards = new() { ["weight"] = new([4, 3], [3, 0]) };
+
+        rules.Apply([new("weight", whole)], generator);
+        rules.Apply([new("weight", row)], generator, shards);
+
+        Assert.Equal(whole.ToArray<float>()[9..], row.ToArray<float>());
+        Assert.Throws<ArgumentException>(() => rules.Apply([new("weight", whole)], null, shards));
+        Assert.Throws<ArgumentException>(() => rules.Apply([new("bias", row)], null, shards));
+        Assert.Throws<ArgumentException>(() => new Shard([4, 3], [0]));
+    }
+
     // A weight of shape (64, 32, 3, 3) has fan-in 288 and fan-out 576.
     [Theory]
     [InlineData(XavierRndType.Uniform, XavierFactorType.Avg, 1.0 / 432)]

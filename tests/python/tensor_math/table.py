@@ -483,6 +483,27 @@ def xavier(x):
     return drawn("uniform", x.shape, -bound, bound)
 
 
+def scaled(name, instance, variance):
+    def reference(x):
+        return drawn("normal", x.shape, 0, math.sqrt(variance / x.shape[1]))
+
+    return initializer(name, instance, reference, lambda shape: (3, math.prod(shape) + 1))
+
+
+def truncated(x):
+    return drawn("truncated_normal", x.shape)
+
+
+def orthogonal(x):
+    noise = seeded(nd.random.normal)(shape=x.shape, dtype="float64")
+    q, r = np.linalg.qr(download(noise))
+    return q * np.sign(r.diagonal())
+
+
+def dirac(x):
+    return np.eye(*x.shape[:2])[..., None] * [0, 1, 0]
+
+
 def sgd_step(weight, grad):
     nd.optim.SGD([weight], lr=0.5).step([grad])
 
@@ -501,6 +522,14 @@ SAMPLING_AND_TRAINING = (
     initializer("xavier", nd.init.Xavier(), xavier, lambda shape: (3, math.prod(shape) + 1)),
     initializer("loc_bias", nd.init.LocBias(), lambda x: [1, 0, 0, 0, 1, 0], lambda shape: (6,)),
     initializer("bilinear", nd.init.Bilinear(), references.bilinear, lambda shape: (2, 3, 4, 4)),
+    scaled("kaiming", nd.init.Kaiming(), 2),
+    scaled("lecun", nd.init.Lecun(), 1),
+    scaled("variance_scaling", nd.init.VarianceScaling(3, rnd_type="gaussian"), 3),
+    initializer("truncated_normal", nd.init.TruncatedNormal(0, 1), truncated),
+    initializer("orthogonal", nd.init.Orthogonal(), orthogonal, lambda _: (5, 3), tolerance=CLOSE),
+    initializer("identity", nd.init.Identity(), lambda x: np.eye(3, 4), lambda shape: (3, 4)),
+    initializer("dirac", nd.init.Dirac(), dirac, lambda shape: (4, 2, 3)),
+    initializer("lstm_bias", nd.init.LstmBias(), lambda x: [0, 1, 0, 0], lambda shape: (4,)),
     Row(
         "optim.sgd",
         lambda weight, grad: weight - grad / 2,
