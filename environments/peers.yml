@@ -7,4 +7,6 @@ dependencies:
   - pytorch-cpu>=2.10
   - jax>=0.10
   - ml_dtypes
+  - mpi4py
+  - mpich
   - rust

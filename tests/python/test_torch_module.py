@@ -199,7 +199,7 @@ def test_autograd_notices(initialize, model):
         (lambda torch: torch.nn.ParameterDict({"gain": torch.ones(2)}), ValueError, "z.gain"),
         (lambda torch: torch.nn.ParameterDict({"weight": torch.ones(2)}), ValueError, "z.weight"),
         (lambda torch: torch.nn.LazyLinear(2), ValueError, "z.bias.* lazy"),
-        (lambda torch: torch.nn.Linear(2, 2, device="meta"), NotImplementedError, "z.bias.* meta"),
+        (lambda torch: torch.nn.Linear(2, 2, device="meta"), ValueError, "z.bias.* meta"),
         (
             lambda torch: torch.nn.ParameterDict({"weight": torch.eye(2).to_sparse()}),
             NotImplementedError,
@@ -222,11 +222,42 @@ def test_a_refusal_names_the_tensor_and_writes_nothing(
 
 
 @pytest.mark.usefixtures("process_group")
-def test_a_distributed_tensor_is_refused(initialize, nn):
+def test_a_distributed_tensor_needs_a_generator_and_no_partial_sums(initialize, nn, torch):
     tensors = importlib.import_module("torch.distributed.tensor")
     layer = tensors.distribute_module(nn.Linear(2, 2), tensors.init_device_mesh("cpu", (1,)))
-    with pytest.raises(NotImplementedError, match="DTensor"):
+    with pytest.raises(ValueError, match=r"'bias' is a DTensor.* generator"):
+        initialize(layer, generator=None)
+    mesh = layer.bias.device_mesh
+    layer.bias = nn.Parameter(tensors.DTensor.from_local(torch.ones(2), mesh, [tensors.Partial()]))
+    with pytest.raises(NotImplementedError, match="'bias' is placed as P"):
         initialize(layer)
+
+
+def test_a_meta_module_is_allocated_with_its_ties_and_equals_a_real_one(initialize, nn, torch):
+    def make():
+        layers = {"tokens": nn.Embedding(5, 4, padding_idx=1), "head": nn.Linear(4, 5)}
+        model = nn.ModuleDict(layers | {"norm": nn.BatchNorm1d(4), "rnn": nn.GRU(4, 4)})
+        model.head.weight = model.tokens.weight
+        model.norm.bias.requires_grad_(False)
+        model.register_buffer("mask", torch.ones(2), persistent=False)
+        return model
+
+    with torch.device("meta"):
+        model = make()
+    real = initialize(make())
+    assert values(initialize(model, device="cpu")) == values(real)
+    assert model.head.weight is model.tokens.weight
+    assert (model.norm.weight.requires_grad, model.norm.bias.requires_grad) == (True, False)
+    assert model.rnn(torch.ones(1, 4))[0].equal(real.rnn(torch.ones(1, 4))[0])
+    assert model.mask.is_meta
+
+
+def test_a_refused_meta_module_stays_unallocated(initialize, nn, torch):
+    with torch.device("meta"):
+        model = nn.ParameterDict({"bias": torch.ones(2), "mystery": torch.ones(2)})
+    with pytest.raises(ValueError, match="mystery"):
+        initialize(model, device="cpu")
+    assert model["bias"].is_meta
 
 
 def test_only_a_module_is_taken(initialize, model):

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import torch
 from torch import nn
 
-from . import Generator, init
+from . import Generator, Shard, init
+from ._dtensor import is_dtensor, is_instance, local_part
 
 __all__ = ["initialize"]
 
@@ -35,6 +36,13 @@ class _Entry(NamedTuple):
     attribute: str
 
 
+class _Part(NamedTuple):
+    """What this process holds of a tensor. It has no shard if it is the whole."""
+
+    tensor: torch.Tensor
+    shard: Shard | None
+
+
 def initialize(
     module: _Module,
     weight: init.Initializer | None = None,
@@ -42,6 +50,7 @@ def initialize(
     patterns: Mapping[str, init.Initializer] | None = None,
     prefix: str = "",
     generator: Generator | None = None,
+    device: torch.device | str | None = None,
 ) -> _Module:
     """Fills every parameter of `module` in place, resets its running statistics, and returns it.
 
@@ -51,35 +60,52 @@ def initialize(
     recurrent, attention and PReLU layers), else the one that `ndforge.init.Rules` gives its name.
     An embedding's padding row is left zero. If any tensor is refused, none is written.
 
+    Of a `DTensor`, such as an FSDP2 parameter, each process fills only its own part, with the
+    values that the whole would have there. Nothing is communicated.
+
     Args:
         module: The model, or a part of it.
         weight: The initializer for weights of two or more dimensions, as in `Rules`.
         patterns: Initializers by name, such as `{"*.norm.scale": Ones()}`.
         prefix: The name of `module` in the whole model, such as "blocks.3".
         generator: Gives the seed, and is not advanced. If None, the seed comes from one draw of
-            the default generator.
+            the default generator. A module with a `DTensor` needs one, of the same seed everywhere.
+        device: Where to allocate the tensors that are on the meta device. Others do not move.
     """
     if not isinstance(module, nn.Module):
         raise TypeError(f"module must be a torch.nn.Module, not {type(module).__name__}")
+    for part in module.modules():
+        if is_instance(part, "torch.distributed.fsdp", "FSDPModule"):
+            part.reshard()  # type: ignore[operator]  # Else we could fill a passing, gathered copy.
     path = tuple(part for part in prefix.split(".") if part and part not in _WRAPPED)
     entries = sorted(_entries(module, path), key=lambda entry: entry.name)
-    distinct: dict[object, _Entry] = {}
-    for entry in entries:
-        _require_own_memory(entry)
-        distinct.setdefault(_memory_of(entry.tensor), entry)
+    allocated = _allocate(entries, device)
+    parts = [
+        _part_of(entry.name, allocated.get(id(entry.tensor), entry.tensor)) for entry in entries
+    ]
+    distinct: dict[object, tuple[_Entry, _Part]] = {}
+    for entry, local in zip(entries, parts, strict=True):
+        if generator is None and is_dtensor(entry.tensor):
+            raise ValueError(f"{entry.name!r} is a DTensor; give all processes equal generators")
+        distinct.setdefault(_memory_of(local.tensor), (entry, local))
 
     rules = init.Rules(weight, patterns)
     weight = _default_weight_initializer() if weight is None else weight
-    for entry in distinct.values():
+    for entry, _ in distinct.values():
         if (initializer := _by_layer_type(entry, weight)) is not None:
             rules.add(re.sub(r"[*?\\]", r"\\\g<0>", entry.name), initializer)
-    rules.apply({entry.name: entry.tensor for entry in distinct.values()}, generator)
+    rules.apply(
+        {entry.name: local.tensor for entry, local in distinct.values()},
+        generator,
+        {entry.name: local.shard for entry, local in distinct.values() if local.shard},
+    )
 
-    for _, tensor, owner, attribute in entries:
+    for entry, local in zip(entries, parts, strict=True):
         # Tensors that are tied through their memory alone each have their own counter.
-        torch.autograd.graph.increment_version(tensor)
-        if isinstance(owner, nn.Embedding | nn.EmbeddingBag) and attribute == "weight":
-            owner._fill_padding_idx_with_zero()
+        torch.autograd.graph.increment_version(entry.tensor)
+        _clear_padding_row(entry, local)
+    if allocated:
+        _install(module, entries, allocated)
     return module
 
 
@@ -97,17 +123,47 @@ def _entries(module: nn.Module, path: tuple[str, ...]) -> Iterator[_Entry]:
             yield from _entries(child, path if is_wrapped else (*path, key))
 
 
-def _require_own_memory(entry: _Entry) -> None:
-    name, tensor = entry.name, entry.tensor
-    if nn.parameter.is_lazy(tensor):
-        raise ValueError(f"{name!r} has no shape yet; run its lazy module once first")
-    if tensor.is_meta:
-        raise NotImplementedError(f"{name!r} is on the meta device; call to_empty() first")
-    # A subclass that intercepts ops, as DTensor does, keeps its values somewhere else.
+def _allocate(entries: list[_Entry], device: torch.device | str | None) -> dict[int, torch.Tensor]:
+    """Memory for each meta tensor, by its `id`. The module is not changed yet."""
+    allocated = {}
+    for name, tensor, _, _ in entries:
+        if nn.parameter.is_lazy(tensor):
+            raise ValueError(f"{name!r} has no shape yet; run its lazy module once first")
+        if tensor.is_meta and id(tensor) not in allocated:
+            if device is None or torch.device(device).type == "meta":
+                raise ValueError(f"{name!r} is on the meta device; pass device= to allocate it")
+            allocated[id(tensor)] = torch.empty_like(tensor.detach(), device=device)
+    return allocated
+
+
+def _install(module: nn.Module, entries: list[_Entry], allocated: dict[int, torch.Tensor]) -> None:
+    """Goes the way of `to_empty`, which FSDP2 and recurrent layers watch, but keeps ties."""
+    module._apply(lambda tensor: allocated.get(id(tensor), tensor))  # type: ignore[no-untyped-call]
+    first: dict[int, nn.Parameter | None] = {}
+    for _, tensor, owner, attribute in entries:
+        if attribute in owner._parameters:
+            own = owner._parameters[attribute]
+            if (shared := first.setdefault(id(tensor), own)) is not own:
+                setattr(owner, attribute, shared)
+
+
+def _clear_padding_row(entry: _Entry, part: _Part) -> None:
+    owner = entry.owner
+    is_table = isinstance(owner, nn.Embedding | nn.EmbeddingBag) and entry.attribute == "weight"
+    if is_table and isinstance(owner.padding_idx, int):
+        top = cast("tuple[int, ...]", part.shard.offset)[0] if part.shard else 0
+        if 0 <= (row := owner.padding_idx - top) < len(part.tensor):
+            part.tensor.detach()[row].zero_()
+
+
+def _part_of(name: str, whole: torch.Tensor) -> _Part:
+    tensor, shard = local_part(whole, name) if is_dtensor(whole) else (whole, None)
+    # A subclass that intercepts ops keeps its values somewhere else.
     if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
         raise NotImplementedError(f"{name!r} is a {type(tensor).__name__}, not a plain tensor")
     if tensor.layout != torch.strided:
         raise NotImplementedError(f"{name!r} has layout {tensor.layout}, not a dense one")
+    return _Part(tensor, shard)
 
 
 def _memory_of(tensor: torch.Tensor) -> object:
