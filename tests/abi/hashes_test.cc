@@ -2,6 +2,7 @@
 #include <fstream>
 #include <map>
 #include <optional>
+#include <set>
 #include <sstream>
 
 #include "support/support.h"
@@ -53,6 +54,16 @@ std::vector<Row> ReadTable() {
   return rows;
 }
 
+// The Python tests hold these to SciPy, to PyTorch's formulas and to the specification.
+bool IsCheckedInPython(const Row& row) {
+  static const std::set<std::string> ops = {
+      "random.truncated_normal", "random.randint",        "random.bernoulli", "random.exponential",
+      "random.lognormal",        "random.gamma",          "random.poisson",   "random.bits",
+      "random.permutation",      "init.truncated_normal", "init.kaiming",     "init.lecun",
+      "init.variance_scaling",   "init.identity",         "init.dirac",       "init.lstm_bias"};
+  return ops.contains(row.op) || row.dtype == NDF_COMPLEX64 || row.dtype == NDF_COMPLEX128;
+}
+
 // Gives nothing for float64 normals, which the reference defines only to within a tolerance.
 std::optional<Bytes> ReferenceBytes(const Row& row) {
   const int64_t count = CountOf(row.shape);
@@ -97,6 +108,7 @@ TEST_P(HashesTest, ReproducesEveryRow) {
 
 TEST(HashTableTest, AgreesWithTheReference) {
   for (const Row& row : ReadTable()) {
+    if (IsCheckedInPython(row)) continue;
     const std::optional<Bytes> expected = ReferenceBytes(row);
     if (!expected) continue;
 

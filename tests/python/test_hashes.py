@@ -19,7 +19,7 @@ def shape_of(row):
 
 def fill(row, out):
     pairs = [] if row["params"] == "-" else [pair.split("=") for pair in row["params"].split()]
-    params = {key: text if text.isalpha() else json.loads(text) for key, text in pairs}
+    params = {key: text if text.isidentifier() else json.loads(text) for key, text in pairs}
     generator = nd.Generator(int(row["seed"]))
     family, name = row["op"].split(".")
     if family == "init":
@@ -37,6 +37,13 @@ def test_our_arrays_reproduce_the_table(device):
     assert_table_matches(
         bytes_of(fill(row, nd.empty(shape_of(row), row["dtype"], device))) for row in ROWS
     )
+
+
+def test_categorical_whose_weights_do_not_fit_in_the_table(device):
+    weights = nd.asarray([1, 0, 2.5, 4, 0.25], device=device)
+    x = nd.random.categorical(weights, shape=10007, generator=nd.Generator(42))
+    expected = "2d7877fdcf467c93c5962cf54b43de3121912f8ee7bd323017f132bdf3943214"
+    assert hashlib.sha256(bytes_of(x)).hexdigest() == expected
 
 
 def test_column_major_pytorch_tensors_reproduce_the_table(torch):

@@ -183,7 +183,7 @@ public class LifetimeTests
 
         void UseArrays()
         {
-            Rand.Normal(0, 1, x.Shape, x.DType, x.Device, generator, x);
+            Rand.Normal(0, 1, x.Shape, x.DType, x.Device, generator, destination: x);
             NDArray.Full(x.Shape, x.GetValue<float>(x.Rank, x.Strides[1]), destination: y);
             NDArray.Copy(x, destination: y);
             NDArray.Add(x, 2, alpha: 0.5, destination: y).Exp(destination: y);

@@ -1,4 +1,5 @@
 using System.Globalization;
+using System.Linq.Expressions;
 using System.Reflection;
 using System.Security.Cryptography;
 
@@ -129,12 +130,45 @@ public class RandomTests
                 Rand.Uniform(
                     Number("low", 0), Number("high", 1), generator: generator, destination: x);
                 break;
+            case ["random", "truncated_normal"]:
+                Rand.TruncatedNormal(
+                    Number("loc", 0), Number("scale", 1), Optional("low"), Optional("high"),
+                    generator: generator, destination: x);
+                break;
+            case ["random", "randint"]:
+                Rand.Randint(Whole("low"), Whole("high"), generator: generator, destination: x);
+                break;
+            case ["random", "bernoulli"]:
+                Rand.Bernoulli(Number("p", 0.5), generator: generator, destination: x);
+                break;
+            case ["random", "exponential"]:
+                Rand.Exponential(Number("scale", 1), generator: generator, destination: x);
+                break;
+            case ["random", "lognormal"]:
+                Rand.Lognormal(
+                    Number("mean", 0), Number("sigma", 1), generator: generator, destination: x);
+                break;
+            case ["random", "gamma"]:
+                Rand.Gamma(
+                    Number("alpha", 1), Number("scale", 1), generator: generator, destination: x);
+                break;
+            case ["random", "poisson"]:
+                Rand.Poisson(Number("lam", 1), generator: generator, destination: x);
+                break;
+            case ["random", "bits"]:
+                Rand.Bits(generator: generator, destination: x);
+                break;
+            case ["random", "permutation"]:
+                Rand.Permutation(Whole("n"), generator: generator, destination: x);
+                break;
             case ["init", string name]:
                 ConstructorInfo constructor = typeof(Initializer).Assembly
                     .GetType($"NDForge.{Unspaced(name)}", throwOnError: true, ignoreCase: true)!
                     .GetConstructors().Single();
-                object?[] arguments = [.. constructor.GetParameters().Select(Argument)];
-                ((Initializer)constructor.Invoke(arguments)).Initialize(x, generator);
+                // Reflection cannot pass a ref struct, such as Dims, but a compiled expression can.
+                Expression call = Expression.New(
+                    constructor, constructor.GetParameters().Select(Passed));
+                Expression.Lambda<Func<Initializer>>(call).Compile()().Initialize(x, generator);
                 break;
             default:
                 Assert.Fail($"The table has a new op, {op}: call it here.");
@@ -145,9 +179,17 @@ public class RandomTests
 
         static string Unspaced(string name) => name.Replace("_", "");
 
-        double Number(string name, double otherwise) => texts.Remove(name, out string? text)
+        double? Optional(string name) => texts.Remove(name, out string? text)
             ? double.Parse(text, CultureInfo.InvariantCulture)
-            : otherwise;
+            : null;
+
+        double Number(string name, double otherwise) => Optional(name) ?? otherwise;
+
+        long Whole(string name) => (long)Number(name, 0);
+
+        Expression Passed(ParameterInfo parameter) => Argument(parameter) is { } value
+            ? Expression.Constant(value, parameter.ParameterType)
+            : Expression.Default(parameter.ParameterType);
 
         object? Argument(ParameterInfo parameter) => parameter switch
         {
@@ -155,6 +197,7 @@ public class RandomTests
             { ParameterType.IsEnum: true } when texts.Remove(parameter.Name!, out string? choice) =>
                 Enum.Parse(parameter.ParameterType, Unspaced(choice), ignoreCase: true),
             _ when parameter.ParameterType == typeof(Scalar) => (Scalar)Number(parameter.Name!, 0),
+            _ when parameter.ParameterType == typeof(long) => Whole(parameter.Name!),
             _ => (object)Number(parameter.Name!, 0),
         };
     }

@@ -17,13 +17,22 @@ internal static class Helpers
 
     public static byte[] BytesOf(NDArray array) => array.DType switch
     {
+        DType.Bool => BytesOf(array.ToArray<bool>()),
+        DType.Int8 => BytesOf(array.ToArray<sbyte>()),
+        DType.Int16 => BytesOf(array.ToArray<short>()),
+        DType.Int32 => BytesOf(array.ToArray<int>()),
+        DType.Int64 => BytesOf(array.ToArray<long>()),
+        DType.UInt8 => BytesOf(array.ToArray<byte>()),
+        DType.UInt16 => BytesOf(array.ToArray<ushort>()),
+        DType.UInt32 => BytesOf(array.ToArray<uint>()),
+        DType.UInt64 => BytesOf(array.ToArray<ulong>()),
         DType.Float16 => BytesOf(array.ToArray<Half>()),
         DType.BFloat16 => BytesOf(array.ToArray<BFloat16>()),
         DType.Float32 => BytesOf(array.ToArray<float>()),
         DType.Float64 => BytesOf(array.ToArray<double>()),
         DType.Complex64 => BytesOf(array.ToArray<Complex64>()),
         DType.Complex128 => BytesOf(array.ToArray<Complex>()),
-        _ => throw new NotSupportedException($"{array.DType} is not a floating-point type."),
+        _ => throw new NotSupportedException($"{array.DType} is not a known dtype."),
     };
 
     public static byte[] BytesOf<T>(T[] values)
