@@ -6,17 +6,16 @@ Forking spares each rank the seconds that importing PyTorch takes.
 import hashlib
 import json
 import os
-import runpy
 import sys
+from collections import OrderedDict
 from pathlib import Path
 
 import ndforge as nd
 import ndforge.torch
 import torch
 import torch.distributed as dist
-from support import ROOT
 from torch import nn
-from torch.distributed.fsdp import fully_shard
+from torch.distributed.fsdp import FSDPModule, fully_shard
 from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor, init_device_mesh
 from torch.distributed.tensor.debug import CommDebugMode
 
@@ -38,7 +37,7 @@ def make_model():
             "down": nn.Linear(24, 4),
             "conv": nn.Conv1d(2, 5, 3),
         }
-    return nn.ModuleDict(layers).bfloat16()
+    return nn.Sequential(OrderedDict(layers)).bfloat16()
 
 
 def distribute(module, mesh, placements):
@@ -55,6 +54,9 @@ def digest(model):
             model, nd.init.Kaiming(), patterns=PATTERNS, generator=nd.Generator(42), device="cpu"
         )
     assert communication.get_total_counts() == 0
+    if isinstance(model, FSDPModule):
+        model.reshard()
+        model.unshard()  # What its forward pass would see.
     wholes = [p.full_tensor() if isinstance(p, DTensor) else p for p in model.parameters()]
     flat = torch.cat([whole.detach().flatten() for whole in wholes])
     return hashlib.sha256(flat.view(torch.uint8).numpy()).hexdigest()
@@ -73,10 +75,13 @@ def placed_models(count):
     ]:
         distribute(model := make_model(), mesh, placements)
         yield name, model
-    yield "fsdp", fully_shard(nn.Sequential(make_model()), mesh=line)[0]
+    yield "fsdp", fully_shard(make_model(), mesh=line)
+    model = fully_shard(make_model(), mesh=line).to_empty(device="cpu")
+    model.unshard()
+    yield "fsdp, allocated and gathered", model
     model = make_model()
     distribute(model.up, grid["tp"], [Shard(0)])
-    yield "fsdp over tensor parallelism", fully_shard(nn.Sequential(model), mesh=grid["dp"])[0]
+    yield "fsdp over tensor parallelism", fully_shard(model, mesh=grid["dp"])
 
 
 def run_rank(rank, count, folder):
@@ -86,8 +91,6 @@ def run_rank(rank, count, folder):
     if rank == 0:
         digests["single process"] = digest(make_model())
         Path(folder, f"{count}.json").write_text(json.dumps(digests))
-    if count == 3:
-        runpy.run_path(str(ROOT / "examples/python/cluster/fsdp.py"))["main"]()
     dist.destroy_process_group()
 
 

@@ -11,12 +11,17 @@ from support import ROOT, lacks_peer, run
 
 @pytest.mark.usefixtures("torch")
 def test_dtensor_and_fsdp_shards_gather_into_the_single_process_model(tmp_path):
-    output = run(sys.executable, Path(__file__).with_name("gloo_ranks.py"), tmp_path)
-    assert "The shards equal the whole model: True" in output
+    run(sys.executable, Path(__file__).with_name("gloo_ranks.py"), tmp_path)
     results = [json.loads((tmp_path / f"{count}.json").read_text()) for count in range(1, 5)]
     whole = results[0]["single process"]
-    assert len(results[0]) == 7
+    assert len(results[0]) == 8
     assert results == [dict.fromkeys(results[0], whole)] * 4
+
+
+@pytest.mark.usefixtures("torch")
+def test_the_fsdp_example_confirms_its_claim():
+    output = run(sys.executable, ROOT / "examples/python/cluster/fsdp.py")
+    assert "The shards equal the whole model: True" in output
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4])

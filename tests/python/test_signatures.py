@@ -74,7 +74,7 @@ def test_an_in_place_twin_takes_no_out():
 @pytest.mark.parametrize("op", ops_in("init"))
 def test_an_initializer_has_its_ops_settings(op):
     initializer = getattr(nd.init, op.removeprefix("init.").title().replace("_", ""))
-    *settings, _generator = published_parameters(op)
+    *settings, _generator, _shard = published_parameters(op)
     assert parameters_of(initializer) == settings
     assert all(f"{name}: " in initializer.__doc__ for name, _ in settings)
 

@@ -1,8 +1,10 @@
 """Initializes an FSDP2 model that was built on the meta device. Each process fills its own part.
 
-./dev install peers
-./dev run torchrun --master-addr 127.0.0.1 --nproc-per-node 3 examples/python/cluster/fsdp.py
+./dev install peers && ./dev run python examples/python/cluster/fsdp.py
 """
+
+import os
+import tempfile
 
 import ndforge as nd
 import ndforge.torch
@@ -24,19 +26,21 @@ def initialize(model: nn.Module) -> nn.Module:
     return ndforge.torch.initialize(model, weight, generator=nd.Generator(42), device="cpu")
 
 
-def main() -> None:
+def run_rank(rank: int, count: int, store: str) -> None:
+    dist.init_process_group("gloo", init_method=f"file://{store}", rank=rank, world_size=count)
     model = make_model()
-    fully_shard(model, mesh=init_device_mesh("cpu", (dist.get_world_size(),)))
+    fully_shard(model, mesh=init_device_mesh("cpu", (count,)))
     initialize(model)
 
     # Only this check communicates.
     gathered = [p.full_tensor() for p in model.parameters() if isinstance(p, DTensor)]
-    if dist.get_rank() == 0:
+    if rank == 0:
         pairs = zip(gathered, initialize(make_model()).parameters(), strict=True)
         print("The shards equal the whole model:", all(a.equal(b) for a, b in pairs))
+    dist.destroy_process_group()
 
 
 if __name__ == "__main__":
-    dist.init_process_group("gloo")
-    main()
-    dist.destroy_process_group()
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.spawn(run_rank, (3, f"{folder}/store"), nprocs=3)  # type: ignore
