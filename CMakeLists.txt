@@ -21,6 +21,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
 find_package(dlpack REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy 1.4 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)
 
 if(NDFORGE_CUDA)

@@ -9,6 +9,7 @@ dependencies:
   - libhwy=1.4
   - dlpack=1.*
   - fmt=12
+  - nlohmann_json>=3.11
   - openblas
   - dotnet-sdk=10
   - python=3.12

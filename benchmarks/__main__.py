@@ -9,6 +9,7 @@ from . import (
     distributions,
     machine,
     matmul,
+    plans,
     python_calls,
     report,
     sampling,
@@ -35,6 +36,7 @@ class Suite:
 SUITES = (
     Suite(sampling),
     Suite(sampling_cuda),
+    Suite(plans),
     Suite(python_calls),
     Suite(tensor_math, seconds=0.2, is_compact=True, mean_floor=1.5),
     Suite(tensor_math_cuda, seconds=0.2, is_compact=True),

@@ -7,9 +7,9 @@
  * Errors. Every call returns 0, or -1 after leaving a message and a kind for the calling thread. A
  * failed call changes no array and no generator. Nothing prints, aborts or throws.
  *
- * Ownership. Free each array, generator and rule set that a call returns, once. Op handles and the
- * strings that describe them live as long as the process. What is marked "scratch" belongs to the
- * calling thread and lasts until that thread calls the same function again.
+ * Ownership. Free each array, generator, rule set and plan that a call returns, once. Op handles
+ * and the strings that describe them live as long as the process. What is marked "scratch" belongs
+ * to the calling thread and lasts until that thread calls the same function again.
  *
  * Threads. Any thread may call any function, and threads may share handles. Two calls must not
  * run at once if one writes memory that the other uses, or frees or changes a handle that the other
@@ -43,6 +43,7 @@ extern "C" {
 typedef struct NDFArray* NDArrayHandle;
 typedef struct NDFGenerator* NDFGeneratorHandle;
 typedef struct NDFInitRules* NDFInitRulesHandle;
+typedef struct NDFPlan* NDFPlanHandle;
 typedef const struct NDFOp* NDFOpHandle;
 typedef NDFOpHandle FunctionHandle;
 typedef uint32_t mx_uint;
@@ -86,11 +87,13 @@ typedef enum {
   NDF_INVALID_ARGUMENT = 1, /**< A value, shape or handle that the call cannot use. */
   NDF_INVALID_TYPE = 2,     /**< A dtype or kind of argument that the call does not take. */
   NDF_OUT_OF_RANGE = 3,     /**< An index or axis outside the array. */
-  NDF_NOT_FOUND = 4,        /**< No op has that name. */
+  NDF_NOT_FOUND = 4,        /**< No op, or no parameter of a plan, has that name. */
   NDF_UNSUPPORTED = 5,      /**< Valid, but beyond what ndforge implements. */
   NDF_OUT_OF_MEMORY = 6,
   NDF_DEVICE_ERROR = 7, /**< CUDA is unavailable, or reported a failure. */
-  NDF_INTERNAL_ERROR = 8
+  NDF_INTERNAL_ERROR = 8,
+  NDF_CANCELLED = 9,  /**< A progress callback stopped the call, whose work is partly done. */
+  NDF_FILE_ERROR = 10 /**< A file could not be read or written. */
 } NDFErrorKind;
 
 /** The message of this thread's latest failure, valid until its next one. Never NULL. */
@@ -457,6 +460,71 @@ NDF_API int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int n
 NDF_API int NDFInitRulesApply(NDFInitRulesHandle rules, int count, const char* const* names,
                               const NDArrayHandle* arrays, const NDFValue* shards,
                               NDFGeneratorHandle generator);
+
+/* ---- Initialization plans -------------------------------------------------------------------- */
+
+/*
+ * A plan is a seed, parameters that have no memory yet, and their fillers. docs/plans.md lists the
+ * filler types and defines the file format. Any calls but NDFPlanFree() may run on a plan at once.
+ */
+
+NDF_API int NDFPlanCreate(uint64_t seed, NDFPlanHandle* out);
+
+/** NULL is ignored. */
+NDF_API int NDFPlanFree(NDFPlanHandle plan);
+
+/** Declares a parameter, whose UTF-8 name must be new. `dtype` -1 is float32. */
+NDF_API int NDFPlanDeclare(NDFPlanHandle plan, const char* name, const int64_t* shape, int ndim,
+                           int dtype);
+
+/**
+ * Gives a declared parameter a filler of its own, in place of any that it had.
+ *
+ * @param type  Such as "msra" or "init.orthogonal", in any letter case.
+ * @param keys  The names of the `count` values, or NULL if they are in the order of the op.
+ */
+NDF_API int NDFPlanSetFiller(NDFPlanHandle plan, const char* name, const char* type, int count,
+                             const char* const* keys, const NDFValue* values);
+
+/**
+ * The same for the parameters that have no filler of their own, and that match no earlier pattern.
+ * Patterns are those of NDFInitRulesAdd().
+ */
+NDF_API int NDFPlanAddRule(NDFPlanHandle plan, const char* pattern, const char* type, int count,
+                           const char* const* keys, const NDFValue* values);
+
+NDF_API int NDFPlanGetSeed(NDFPlanHandle plan, uint64_t* out);
+
+/** In order of declaration. The list is scratch, and the names last as long as the plan. */
+NDF_API int NDFPlanListParameters(NDFPlanHandle plan, int* count, const char* const** out);
+
+/** `shape` lasts as long as the plan. */
+NDF_API int NDFPlanGetParameter(NDFPlanHandle plan, const char* name, const int64_t** shape,
+                                int* ndim, int* dtype);
+
+/** Gets the bytes filled so far and in all, and returns 0 to go on. It may call ndforge. */
+typedef int (*NDFProgressCallback)(void* context, int64_t done, int64_t total);
+
+/**
+ * Fills each array with the parameter of that name, or a shard of it. All are checked before any is
+ * written. An array has the parameter's dtype, and any device and layout.
+ *
+ * @param offsets   For each array, INTS that say where in the parameter it starts, or DEFAULT if it
+ *                  is the whole. NULL if all are whole.
+ * @param progress  May be NULL. Runs on this thread before the first array and after each. If it
+ *                  cancels, each array is either complete or untouched.
+ */
+NDF_API int NDFPlanMaterialize(NDFPlanHandle plan, int count, const char* const* names,
+                               const NDArrayHandle* arrays, const NDFValue* offsets,
+                               NDFProgressCallback progress, void* context);
+
+/** The text is UTF-8, and `out` of the first is scratch. */
+NDF_API int NDFPlanToJson(NDFPlanHandle plan, const char** out);
+NDF_API int NDFPlanFromJson(const char* json, NDFPlanHandle* out);
+
+/** The same with a file. After a failure or a crash, the path holds the old file or the new one. */
+NDF_API int NDFPlanSave(NDFPlanHandle plan, const char* path);
+NDF_API int NDFPlanLoad(const char* path, NDFPlanHandle* out);
 
 #ifdef __cplusplus
 }

@@ -318,6 +318,17 @@ class InitRules {
   std::unique_ptr<NDFInitRules, int (*)(NDFInitRulesHandle)> handle_;
 };
 
+// Owns a plan, for the NDFPlan functions.
+class Plan {
+ public:
+  explicit Plan(NDFPlanHandle adopted) : handle_(adopted, NDFPlanFree) {}
+
+  NDFPlanHandle handle() const { return handle_.get(); }
+
+ private:
+  std::unique_ptr<NDFPlan, int (*)(NDFPlanHandle)> handle_;
+};
+
 }  // namespace ndf
 
 #endif  // NDFORGE_NDFORGE_HPP_

@@ -19,12 +19,13 @@ function(ndforge_self_contained target)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.cc cpu/*.cc core/*.cc runtime/*.cc ops/*.cc mxnet/*.cc c_api/*.cc)
+  base/*.cc cpu/*.cc core/*.cc runtime/*.cc ops/*.cc io/*.cc mxnet/*.cc c_api/*.cc)
 add_library(ndforge SHARED ${sources})
 add_library(ndforge::ndforge ALIAS ndforge)
 target_include_directories(ndforge PUBLIC ../include)
 target_link_libraries(ndforge PRIVATE
-  ndforge_internal dlpack::dlpack fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+  ndforge_internal dlpack::dlpack fmt::fmt-header-only nlohmann_json::nlohmann_json
+  Threads::Threads ${CMAKE_DL_LIBS})
 ndforge_self_contained(ndforge)
 
 # OpenBLAS is linked in and hidden, so that it never meets another copy in the process, such as

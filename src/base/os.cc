@@ -11,8 +11,10 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <system_error>
 #include <thread>
 
@@ -58,6 +60,15 @@ int64_t CpusInCgroups() {
     }
   }
   return cpus;
+}
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+[[noreturn]] void FailOnFile(std::string_view verb, const std::string& path, int code) {
+  Fail(NDF_FILE_ERROR, "cannot {} {}: {}", verb, Quote(path), std::system_category().message(code));
 }
 
 }  // namespace
@@ -111,6 +122,41 @@ void* LoadSymbol(const std::string& path, const char* name, std::string& reason)
   void* symbol = library == nullptr ? nullptr : dlsym(library, name);
   if (symbol == nullptr) reason = dlerror();
   return symbol;
+}
+
+std::string ReadFile(const std::string& path, size_t limit) {
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (file == nullptr) FailOnFile("read", path, errno);
+  std::string contents;
+  std::array<char, 4096> block{};
+  while (contents.size() < limit && std::feof(file.get()) == 0) {
+    const size_t wanted = std::min(block.size(), limit - contents.size());
+    const size_t count = std::fread(block.data(), 1, wanted, file.get());
+    if (std::ferror(file.get()) != 0) FailOnFile("read", path, errno);
+    contents.append(block.data(), count);
+  }
+  return contents;
+}
+
+void ReplaceFile(const std::string& path, std::string_view contents) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);  // So that a link stays a link.
+  if (error) FailOnFile("write", path, error.value());
+  const fs::file_status old = fs::status(target, error);
+  if (fs::exists(old) && !fs::is_regular_file(old)) {
+    Fail(NDF_FILE_ERROR, "cannot write {}: it is not a regular file", Quote(path));
+  }
+  const fs::path draft = target.parent_path() / fmt::format(".ndforge-{:016x}.tmp", Entropy());
+  const File file(std::fopen(draft.c_str(), "wbxe"));
+  if (file == nullptr) FailOnFile("write", path, errno);
+  if (fs::exists(old)) fs::permissions(draft, old.permissions(), error);
+  if (std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
+      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
+      std::rename(draft.c_str(), target.c_str()) != 0) {
+    const int code = errno;
+    fs::remove(draft, error);
+    FailOnFile("write", path, code);
+  }
 }
 
 }  // namespace ndforge::os

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 
 namespace ndforge::os {
 
@@ -30,5 +31,11 @@ std::string LibraryFolder();
 
 // Loads a library for good and returns one of its symbols, or else null and the reason.
 void* LoadSymbol(const std::string& path, const char* name, std::string& reason);
+
+// The start of a file, or all of it if it has at most `limit` bytes.
+std::string ReadFile(const std::string& path, size_t limit);
+
+// Whatever happens meanwhile, the path holds either the whole old file or the whole new one.
+void ReplaceFile(const std::string& path, std::string_view contents);
 
 }  // namespace ndforge::os

@@ -24,6 +24,7 @@ std::string_view Describe(HandleKind kind) {
     case HandleKind::kGenerator: return "a generator handle";
     case HandleKind::kOp: return "an op handle";
     case HandleKind::kInitRules: return "a rules handle";
+    case HandleKind::kPlan: return "a plan handle";
     default: return "freed or not a handle";
   }
 }

@@ -18,6 +18,7 @@ enum class HandleKind : uint32_t {
   kGenerator = 0x4746444e,
   kOp = 0x4f46444e,
   kInitRules = 0x5246444e,
+  kPlan = 0x5046444e,
 };
 
 template <HandleKind kOwnKind>

@@ -12,6 +12,7 @@
 #include "item.h"
 #include "lists.h"
 #include "operators.h"
+#include "plan.h"
 #include "rules.h"
 
 using namespace ndf;
@@ -64,12 +65,13 @@ static uint64_t WordOf(PyObject* number, const char* what) {
 
 // ---- Classes ----
 
-// Python sees the three classes, and whatever is declared below with the prefix py_.
+// Python sees the four classes, and whatever is declared below with the prefix py_.
 %ignore "";
-%rename("%s", regexmatch$name="^(ndf::)?(ndf|Array|Generator|InitRules|~.*)$", notmatch$nodeType="constructor") "";
+%rename("%s", regexmatch$name="^(ndf::)?(ndf|Array|Generator|InitRules|Plan|~.*)$", notmatch$nodeType="constructor") "";
 %rename("%(strip:[py_])s", regexmatch$name="^py_") "";
 %rename("%s") ndf::Generator::Generator(uint64_t, uint64_t);
 %rename("%s") ndf::InitRules::InitRules(const char*, PyObject*);
+%rename("%s") ndf::Plan::Plan(uint64_t);
 %feature("kwargs");
 %warnfilter(362) ndf::Array::operator=;  // Python has no assignment operator.
 
@@ -162,11 +164,36 @@ static PyObject* ndf_##Class##_py_##name##_get(const Class* self) {
   }
 }
 
+%extend ndf::Plan {
+  Plan(uint64_t seed) { return new Plan(Get<NDFPlanHandle>(NDFPlanCreate, seed)); }
+  ~Plan() { delete $self; }
+  PyObject* py_seed() const {
+    return PyLong_FromUnsignedLongLong(Get<uint64_t>(NDFPlanGetSeed, $self->handle()));
+  }
+  void py_declare(const char* name, PyObject* shape, PyObject* dtype) { Declare(*$self, name, shape, dtype); }
+  void py_set_filler(const char* name, const char* type, PyObject* settings) {
+    Attach(NDFPlanSetFiller, *$self, name, type, settings);
+  }
+  void py_add_rule(const char* pattern, const char* type, PyObject* settings) {
+    Attach(NDFPlanAddRule, *$self, pattern, type, settings);
+  }
+  PyObject* py_names() const { return ParameterNames(*$self).release(); }
+  PyObject* py_parameter(const char* name) const { return ShapeAndDType(*$self, name).release(); }
+  void py_materialize(PyObject* targets, PyObject* progress) const { Materialize(*$self, targets, progress); }
+  const char* py_to_json() const { return Get<const char*>(NDFPlanToJson, $self->handle()); }
+  void py_save(PyObject* path) const { Save(*$self, path); }
+}
+
 // ---- Functions ----
 
+%newobject py_plan_from_json;
+%newobject py_load_plan;
 %newobject py_default_generator;
 %inline %{
 ndf::Generator* py_default_generator() { return new Generator(Generator::Default()); }
+
+ndf::Plan* py_plan_from_json(const char* text) { return new Plan(Get<NDFPlanHandle>(NDFPlanFromJson, text)); }
+ndf::Plan* py_load_plan(PyObject* path) { return Load(path); }
 
 PyObject* py_function(const char* op_name, PyObject* parameters, PyObject* module_name, const char* doc) {
   return MakeFunction(op_name, parameters, module_name, doc).release();

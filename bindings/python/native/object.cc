@@ -14,6 +14,7 @@ PyObject* ExceptionFor(NDFErrorKind kind) {
     case NDF_NOT_FOUND: return PyExc_LookupError;
     case NDF_UNSUPPORTED: return PyExc_NotImplementedError;
     case NDF_OUT_OF_MEMORY: return PyExc_MemoryError;
+    case NDF_FILE_ERROR: return PyExc_OSError;
     default: return PyExc_RuntimeError;
   }
 }

@@ -31,6 +31,16 @@ void AddRule(InitRules& rules, const char* pattern, const char* initializer, PyO
                [&](Op op, Values values) { rules.Add(pattern, op, values); });
 }
 
+const Array& WritableParameter(BorrowedTensors& tensors, PyObject* name, PyObject* tensor) {
+  const Array* array = UnwrapArray(tensor);
+  if (array == nullptr) array = tensors.Borrow(tensor, Use::kWrite);
+  if (array == nullptr) {
+    Raise(PyExc_TypeError, "%R must be an array or a DLPack tensor, not %s", name,
+          TypeName(tensor));
+  }
+  return *array;
+}
+
 void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generator) {
   const Generator by_default = Generator::Default();
   const Generator* source = generator == Py_None ? &by_default : UnwrapGenerator(generator);
@@ -47,13 +57,8 @@ void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generato
     PyObject* shard = nullptr;
     if (PyArg_ParseTuple(PyTuple_GET_ITEM(parameters, i), "OOO", &name, &tensor, &shard) == 0)
       throw PythonError();
-    const Array* array = UnwrapArray(tensor);
-    if (array == nullptr) array = tensors.Borrow(tensor, Use::kWrite);
-    if (array == nullptr) {
-      Raise(PyExc_TypeError, "%R must be an array or a DLPack tensor, not %s", name,
-            TypeName(tensor));
-    }
-    arrays.emplace_back(TextOf(name, "a parameter's name"), *array);
+    arrays.emplace_back(TextOf(name, "a parameter's name"),
+                        WritableParameter(tensors, name, tensor));
     const char* context = arrays.back().first.c_str();
     places.push_back(shard == Py_None ? Value() : shards.emplace_front(ShardOf(shard, context)));
   }

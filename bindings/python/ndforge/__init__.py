@@ -10,6 +10,7 @@ from ._core import Generator as Generator
 from ._dtype import *  # noqa: F403
 from ._ops import *  # noqa: F403
 from ._overloads import *  # noqa: F403
+from ._plan import Plan as Plan
 from ._queries import *  # noqa: F403
 from ._settings import *  # noqa: F403
 from ._shard import Shard as Shard

@@ -10,6 +10,7 @@ internal enum ErrorKind
     Unsupported = 5,
     OutOfMemory = 6,
     DeviceError = 7,
+    FileError = 10,
 }
 
 internal static class ErrorKindExtensions
@@ -23,6 +24,7 @@ internal static class ErrorKindExtensions
         ErrorKind.Unsupported => new NotSupportedException(message),
         ErrorKind.OutOfMemory => new InsufficientMemoryException(message),
         ErrorKind.DeviceError => new DeviceException(message),
+        ErrorKind.FileError => new IOException(message),
         _ => new InvalidOperationException(message),
     };
 }

@@ -163,4 +163,52 @@ internal static unsafe partial class Native
         nint[] arrays,
         ReadOnlySpan<OpValue> shards,
         nint generator);
+
+    [LibraryImport(Library)]
+    public static partial int NDFPlanCreate(ulong seed, out nint plan);
+
+    [LibraryImport(Library)]
+    public static partial int NDFPlanFree(nint plan);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFPlanDeclare(
+        PlanHandle plan, string name, ReadOnlySpan<long> shape, int rank, int dtype);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFPlanSetFiller(
+        PlanHandle plan, string name, string type, int count, string[]? keys,
+        ReadOnlySpan<OpValue> values);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFPlanAddRule(
+        PlanHandle plan, string pattern, string type, int count, string[]? keys,
+        ReadOnlySpan<OpValue> values);
+
+    [LibraryImport(Library)]
+    public static partial int NDFPlanGetSeed(PlanHandle plan, out ulong seed);
+
+    [LibraryImport(Library)]
+    public static partial int NDFPlanListParameters(
+        PlanHandle plan, out int count, out nint* names);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFPlanGetParameter(
+        PlanHandle plan, string name, out long* shape, out int rank, out DType dtype);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFPlanMaterialize(
+        PlanHandle plan, int count, string[] names, nint[] arrays, ReadOnlySpan<OpValue> offsets,
+        delegate* unmanaged<nint, long, long, int> progress, nint context);
+
+    [LibraryImport(Library)]
+    public static partial int NDFPlanToJson(PlanHandle plan, out nint json);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFPlanFromJson(string json, out nint plan);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFPlanSave(PlanHandle plan, string path);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    public static partial int NDFPlanLoad(string path, out nint plan);
 }

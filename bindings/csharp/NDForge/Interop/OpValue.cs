@@ -24,6 +24,7 @@ internal readonly struct OpValue
         UInt = 3,
         Float = 4,
         Complex = 5,
+        String = 6,
         Ints = 7,
         DType = 8,
         Device = 9,
@@ -79,6 +80,8 @@ internal readonly struct OpValue
 
     public static unsafe OpValue OfShard(Shard? shard, long* pinnedItems) =>
         shard is null ? default : new(Kind.Shard, (long)pinnedItems, shard.Rank);
+
+    public static OpValue OfText(nint utf8) => OfPointer(Kind.String, utf8);
 
     public static OpValue OfNDArray(Lease array) => OfPointer(Kind.Array, array.Pointer);
 

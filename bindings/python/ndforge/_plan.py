@@ -1,0 +1,167 @@
+"""Initialization plans: declare now, allocate later."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from . import _core
+from ._core import Array
+from ._dtype import DType
+from ._initializer import Initializer
+from ._ops import empty
+from ._typing import DeviceLike, DTypeLike, Integers, Number, SupportsFloat, Tensor
+
+Progress = Callable[[int, int], object]
+
+
+class Parameter(NamedTuple):
+    """What a plan knows of a parameter."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+
+
+class Declaration:
+    """A parameter or a pattern that awaits its filler. Each method returns the plan.
+
+    A setting that is left out, or None, takes the default that docs/plans.md gives.
+    """
+
+    def __init__(self, plan: "Plan", attach: Callable[[str, dict[str, object]], None]) -> None:
+        self._plan = plan
+        self._attach = attach
+
+    def fill(self, type: str | Initializer, **settings: object) -> "Plan":
+        """Any filler: a type such as "truncated_normal" in any letter case, or an initializer."""
+        if isinstance(type, Initializer):
+            self._attach(type.op_name, type._settings | settings)
+        else:
+            self._attach(type, settings)
+        return self._plan
+
+    def constant(self, value: Number | None = None) -> "Plan":
+        """One value everywhere."""
+        return self.fill("constant", value=value)
+
+    def uniform(
+        self, low: SupportsFloat | None = None, high: SupportsFloat | None = None
+    ) -> "Plan":
+        """Uniform on `[low, high)`."""
+        return self.fill("uniform", low=low, high=high)
+
+    def normal(
+        self, loc: SupportsFloat | None = None, scale: SupportsFloat | None = None
+    ) -> "Plan":
+        """Normal with mean `loc` and standard deviation `scale`."""
+        return self.fill("normal", loc=loc, scale=scale)
+
+    def xavier(self, scale: SupportsFloat | None = None, **settings: object) -> "Plan":
+        """Uniform within `sqrt(scale / fan_in)` of 0."""
+        return self.fill("xavier", scale=scale, **settings)
+
+    def msra(self, scale: SupportsFloat | None = None, **settings: object) -> "Plan":
+        """Normal with standard deviation `sqrt(scale / fan_in)`."""
+        return self.fill("msra", scale=scale, **settings)
+
+
+class Plan:
+    """A seed, parameters that have no memory yet, and how to fill them.
+
+    A parameter's bytes depend only on the seed and on its name, shape, dtype and filler.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self._plan = _core.Plan(seed)
+
+    @property
+    def seed(self) -> int:
+        """Each parameter draws from `Generator(seed).named(name)`."""
+        return self._plan.seed()
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """The shape and dtype of each, in order of declaration."""
+        return {name: Parameter(*self._plan.parameter(name)) for name in self._plan.names()}
+
+    def variable(self, name: str, shape: Integers, dtype: DTypeLike = None) -> Declaration:
+        """Declares a parameter. Unless it is given a filler, the first matching rule fills it."""
+        self._plan.declare(name, shape, dtype)
+        return Declaration(self, functools.partial(self._plan.set_filler, name))
+
+    def rule(self, pattern: str) -> Declaration:
+        """Starts a rule for whole names. `*` is any run of characters, and `?` any one."""
+        return Declaration(self, functools.partial(self._plan.add_rule, pattern))
+
+    def materialize(
+        self,
+        name: str,
+        device: DeviceLike = None,
+        *,
+        offset: Integers | None = None,
+        shape: Integers | None = None,
+    ) -> Array:
+        """Creates one parameter, or the shard of it that has this offset and shape."""
+        full_shape, dtype = self._plan.parameter(name)
+        array = empty(full_shape if shape is None else shape, dtype, device)
+        self._plan.materialize(((name, array, offset),), None)
+        return array
+
+    def materialize_all(
+        self, device: DeviceLike = None, *, progress: Progress | None = None
+    ) -> dict[str, Array]:
+        """Creates every parameter. `progress` is as for `materialize_into`."""
+        arrays = {name: empty(*layout, device) for name, layout in self.parameters.items()}
+        self.materialize_into(arrays, progress=progress)
+        return arrays
+
+    def materialize_into(
+        self,
+        tensors: Mapping[str, Tensor],
+        offsets: Mapping[str, Integers] | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> None:
+        """Checks every tensor, then fills each with the parameter of its name.
+
+        Args:
+            tensors: Our arrays or another library's, on any devices.
+            offsets: For each tensor that is a shard, where in the parameter it starts.
+            progress: Gets the bytes filled so far and in all, before the first tensor and after
+                each. It cancels by raising, which leaves each tensor complete or untouched.
+        """
+        offsets = offsets or {}
+        if strays := [name for name in offsets if name not in tensors]:
+            raise ValueError(f"{strays[0]!r} has an offset but no tensor")
+        targets = tuple((name, tensor, offsets.get(name)) for name, tensor in tensors.items())
+        self._plan.materialize(targets, progress)
+
+    def to_json(self) -> str:
+        """The text that `save` writes."""
+        return self._plan.to_json()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the plan as JSON, replacing any file atomically."""
+        self._plan.save(path)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Plan":
+        """Reads what `to_json` gave, in any language."""
+        return cls._wrap(_core.plan_from_json(text))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Plan":
+        """Reads what `save` wrote, in any language."""
+        return cls._wrap(_core.load_plan(path))
+
+    @classmethod
+    def _wrap(cls, native: _core.Plan) -> "Plan":
+        plan = cls.__new__(cls)
+        plan._plan = native
+        return plan
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_json, (self.to_json(),)
+
+    def __repr__(self) -> str:
+        return f"<Plan of {len(self._plan.names())} parameters, seed {self.seed}>"
