@@ -36,7 +36,8 @@ int NDFOpInvokeList(NDFOpHandle op, const NDFValue* args, int num_args, int* cou
     ClearOutput(out);
     std::vector<Ref<NDFArray>> handles;
     for (Array& array : Op::From(op, "op").InvokeList(ListOf(args, num_args, "args"))) {
-      handles.push_back(Ref(ToHandle(std::move(array))));
+      Ref handle(ToHandle(std::move(array)));
+      handles.push_back(std::move(handle));
     }
     scratch.resize(handles.size());
     for (size_t i = 0; i < handles.size(); ++i) scratch[i] = handles[i].release();

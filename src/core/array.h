@@ -24,8 +24,8 @@ Extent ExtentOf(const Dims& shape, const Dims& strides, DType dtype);
 // through, like a std::span. A default-constructed one is MXNet's "none" array.
 class Array {
  public:
-  Array() {
-  }  // NOLINT(modernize-use-equals-default): `= default` would let Array() zero every axis.
+  // NOLINTNEXTLINE(modernize-use-equals-default): that would let Array() zero every axis.
+  Array() {}
 
   // Allocates a row-major array, or one with these strides, which must leave no gaps.
   Array(const Dims& shape, DType dtype, Device device);

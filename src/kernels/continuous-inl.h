@@ -135,8 +135,12 @@ struct Gamma {
     const V series =
         (y * y) * (y * y) *
         Horner(y, 1.0 / 11, -1.0 / 10, 1.0 / 9, -1.0 / 8, 1.0 / 7, -1.0 / 6, 1.0 / 5, -1.0 / 4);
-    const V cost = IfThenElse(Abs(y) < Like(z, 0.125), series, direct) * Like(z, minus_six_d);
-    V sample = root * root * root * Like(z, d_times_scale);
+    const auto is_small = Abs(y) < Like(z, 0.125);
+    const V cost = IfThenElse(is_small, series, direct) * Like(z, minus_six_d);
+    // Rounding 1 + y first would skip two floats in three.
+    const V unit = Like(z, d_times_scale);
+    V sample =
+        IfThenElse(is_small, Fma(y * Horner(y, 1, 3, 3), unit, unit), root * root * root * unit);
     ((sample = sample * PortableExp(TwiceExponential(boost) * Like(z, boost_power))), ...);
     return IfAccepted(And(y > Like(z, -1), cost <= TwiceExponential(test)), AtLeast(sample, least));
   }

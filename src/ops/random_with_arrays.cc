@@ -42,6 +42,7 @@ struct WithArrays : RandomOp {
     RequireDType(result_dtype, kFloatTypes, "a result with arrays as parameters");
     const Dims both = BroadcastShapes(ShapeOf(first), ShapeOf(second));
     const Dims& result_shape = shape || out.given() != nullptr ? ResultShape(out) : both;
+    // NOLINTNEXTLINE(readability-suspicious-call-argument): the parameters are what stretch.
     if (!BroadcastsTo(both, result_shape)) {
       Refuse("the parameters have shape {}, which does not broadcast to the result's {}", both,
              result_shape);

@@ -89,7 +89,7 @@ struct Norm : ReductionCall {
 
   void Run(Output& out) const override {
     const Lines lines = LinesOf(kRealTypes);
-    if (p == -INFINITY) lines.RequireElements();
+    if (std::isinf(p) && p < 0) lines.RequireElements();
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
     if (p == 2) return Map(SqrtFn(), kWide, {&result}, {lines.ReduceFloats<SquaredDistanceSum>()});
     if (p == 1 || (p == INFINITY && lines.length() == 0))

@@ -26,7 +26,8 @@ struct Bounds {
 
   // Fails, naming the argument, if the value is outside.
   void Check(double value, const char* name) const {
-    if (!(value >= least && value <= greatest) && description != nullptr) Reject(value, name);
+    const bool is_inside = value >= least && value <= greatest;
+    if (!is_inside && description != nullptr) Reject(value, name);
   }
   [[noreturn]] void Reject(double value, const char* name) const;
 };

@@ -106,7 +106,7 @@ class TestContinuous:
         samples = draw("lognormal", mean, sigma, shape=COUNT, dtype=dtype)
         assert_fits(samples, stats.lognorm(sigma, 0, math.exp(mean)))
 
-    @pytest.mark.parametrize("alpha", [0.002, 0.05, 0.5, 0.999, 1, 1.001, 2.5, 30, 1e4, 1e6])
+    @pytest.mark.parametrize("alpha", [0.002, 0.05, 0.5, 0.999, 1, 1.001, 2.5, 30, 1e4, 1e6, 1e9])
     @pytest.mark.parametrize("scale", [1, 0.03])
     def test_gamma(self, alpha, scale, dtype):
         samples = draw("gamma", alpha, scale, shape=COUNT, dtype=dtype)
