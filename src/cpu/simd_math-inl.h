@@ -76,11 +76,6 @@ NDF_INLINE V Exp(V x) {
 }
 
 template <class V>
-NDF_INLINE V TimesExp(V factor, V x, V x_low) {
-  return Exponential(x, x_low).Times(factor);
-}
-
-template <class V>
 NDF_INLINE V Expm1(V x) {
   const V fast = hn::CopySign(Exponential(AtLeast(x, -kExpLimit<float>)).MinusOne(), x);
   return OrScalar<libm::Expm1<LaneOf<V>>>(fast, x <= Like(x, kExpLimit<LaneOf<V>>), x);

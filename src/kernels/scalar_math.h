@@ -29,11 +29,4 @@ template <class T> NDF_INLINE T Hypot(T a, T b) { return std::hypot(a, b); }
 template <class T> NDF_INLINE T Pow(T x, T y) { return std::pow(x, y); }
 // clang-format on
 
-// factor * exp(x + x_low), where x_low is far below the last place of x. x is not positive, nor
-// much below where exp(x) becomes 0.
-template <class T>
-NDF_INLINE T TimesExp(T factor, T x, T x_low) {
-  return std::fma(factor, x_low, factor) * std::exp(x);
-}
-
 }  // namespace ndforge::scalar::math

@@ -94,7 +94,7 @@ struct GeluFn : CostlyOn<1, kFloatTypes> {
     // The exponential would magnify the square's rounding error, so that is put back.
     const V half = a * Like(x, -0.5);
     const V power = half * a;
-    const V tail = math::TimesExp(w * p, power, Fma(half, a, Negate(power)));
+    const V tail = Exponential(power, Fma(half, a, Negate(power))).Times(w * p);
     return IfThenElse(x > Like(x, 0), x - tail, CopySign(tail, x));
   }
 };
