@@ -43,4 +43,7 @@ def run_rank(rank: int, count: int, store: str) -> None:
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.spawn(run_rank, (3, f"{folder}/store"), nprocs=3)  # type: ignore
+        # A forked rank exits without finalizing Python, which Gloo's threads may still be using.
+        torch.multiprocessing.start_processes(  # type: ignore
+            run_rank, (3, f"{folder}/store"), nprocs=3, start_method="fork"
+        )
