@@ -40,7 +40,7 @@ class DType:
 
     def __eq__(self, other: object) -> builtins.bool:
         """Any spelling of the same type is equal, as with NumPy's dtypes."""
-        return self is (other if isinstance(other, DType) else _lookup(other))
+        return self is (other if isinstance(other, DType) else match(other))
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -80,15 +80,9 @@ def match(spelling: object) -> DType | None:
     return _BY_NAME.get(str(spelling).removeprefix("torch."))
 
 
-def _lookup(spelling: object) -> DType | None:
-    if isinstance(spelling, type):
-        return _OF_PYTHON.get(spelling) or _BY_NAME.get(spelling.__name__.rstrip("_"))
-    return _BY_NAME.get(str(spelling).removeprefix("torch."))
-
-
 def find(spelling: object) -> DType:
-    """Our dtype for a name, a Python number type, or a dtype of NumPy's, PyTorch's or JAX's."""
-    found = _lookup(spelling)
+    """As `match`, but an unknown spelling is an error."""
+    found = match(spelling)
     if found is None:
         raise TypeError(f"unknown dtype {spelling!r}; the dtypes are {', '.join(sorted(_BY_NAME))}")
     return found
