@@ -14,11 +14,6 @@ using namespace ndforge;
 namespace {
 
 template <class Integer>
-Dims DimsOf(const Integer* values, int64_t count, std::string_view what) {
-  return {ListOf(values, count, what).data(), count};
-}
-
-template <class Integer>
 int Create(const Integer* shape, int64_t ndim, int dtype, NDFDevice device, NDArrayHandle* out) {
   return Guard([&] {
     NDArrayHandle& result = ClearOutput(out);

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/dims.h"
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "c_api.h"
@@ -52,6 +53,11 @@ template <class T>
 std::span<T> ListOf(T* items, int64_t count, std::string_view what) {
   if (count < 0) Refuse("the length of {} is negative: {}", what, count);
   return {count == 0 ? nullptr : &Deref(items, what), static_cast<size_t>(count)};
+}
+
+template <class Integer>
+Dims DimsOf(const Integer* values, int64_t count, std::string_view what) {
+  return {ListOf(values, count, what).data(), count};
 }
 
 }  // namespace ndforge

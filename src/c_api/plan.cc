@@ -24,10 +24,6 @@ Plan::SharedFiller FillerOf(std::string_view owner, const char* type, int count,
   });
 }
 
-Dims DimsOf(const int64_t* values, int count, std::string_view what) {
-  return {ListOf(values, count, what).data(), count};
-}
-
 std::optional<Dims> OffsetOf(const NDFValue& value) {
   if (value.kind == NDF_VALUE_DEFAULT) return std::nullopt;
   if (value.kind != NDF_VALUE_INTS) Fail(NDF_INVALID_TYPE, "the offset must be a list of integers");
