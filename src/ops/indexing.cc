@@ -75,7 +75,7 @@ struct Take : Call {
 
   void Run(Output& out) const override {
     if (axis) return RunAlong(*x, NormalizeAxis(*axis, x->ndim()), out);
-    x->ndim() == 1 ? RunAlong(*x, 0, out) : RunAlong(Reshaped(*x, {x->size()}), 0, out);
+    x->ndim() == 1 ? RunAlong(*x, 0, out) : RunAlong(Flattened(*x), 0, out);
   }
 
  private:

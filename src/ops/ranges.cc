@@ -12,9 +12,6 @@
 namespace ndforge {
 namespace {
 
-// Holds any int64 or uint64, and their differences.
-__extension__ using Wide = __int128;
-
 bool IsInteger(const Scalar& value) { return !kInexactTypes.Has(value.DefaultDType()); }
 
 template <class T>
@@ -24,13 +21,13 @@ T ValueOf(const Scalar& value) {
   return converted;
 }
 
-Wide WideOf(const Scalar& value) {
+Int128 WideOf(const Scalar& value) {
   if (value.DefaultDType() == DType::kUInt64) return ValueOf<uint64_t>(value);
   return ValueOf<int64_t>(value);
 }
 
 // For a value that an int64 or a uint64 holds.
-Scalar ScalarOf(Wide value) {
+Scalar ScalarOf(Int128 value) {
   return value < 0 ? Scalar(static_cast<int64_t>(value)) : Scalar(static_cast<uint64_t>(value));
 }
 
@@ -66,8 +63,8 @@ struct Arange : NewArray {
 
  private:
   std::optional<int64_t> CountExactly(const Scalar& first, const Scalar& limit) const {
-    const Wide stride = WideOf(step);
-    const Wide size = (WideOf(limit) - WideOf(first) + stride - (stride > 0 ? 1 : -1)) / stride;
+    const Int128 stride = WideOf(step);
+    const Int128 size = (WideOf(limit) - WideOf(first) + stride - (stride > 0 ? 1 : -1)) / stride;
     if (size > std::numeric_limits<int64_t>::max()) return std::nullopt;
     return size > 0 ? static_cast<int64_t>(size) : 0;
   }
