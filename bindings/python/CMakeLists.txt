@@ -11,12 +11,14 @@ ndforge_generate(python ${package} _ops.py)
 find_package(SWIG 4.4 REQUIRED)
 set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/core_wrap.cc)
 add_custom_command(OUTPUT ${wrapper}
-  COMMAND ${SWIG_EXECUTABLE} -c++ -std=c++20 -python -builtin -O -interface _core -Werror
+  COMMAND ${SWIG_EXECUTABLE} -c++ -std=c++20 -python -builtin -O -interface _core
+    $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror>
     -I${PROJECT_SOURCE_DIR}/include -o ${wrapper} ${CMAKE_CURRENT_SOURCE_DIR}/native/core.i
   COMMAND ${CMAKE_COMMAND} -Dwrapper=${wrapper}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/native/public_names.cmake
   DEPENDS native/core.i native/slots.i native/public_names.cmake
-    ${PROJECT_SOURCE_DIR}/include/ndforge.hpp)
+    ${PROJECT_SOURCE_DIR}/include/ndforge.hpp
+  COMMAND_EXPAND_LISTS)
 set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS -w)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)

@@ -77,7 +77,8 @@ void RequireKeysAmong(const Json& object, std::initializer_list<std::string_view
   Expect(object.kind == kObject, object, "an object");
   for (const Json& item : object.items) {
     if (std::ranges::find(known, item.key) == known.end()) {
-      Refuse("unknown key {}; the keys here are {}", Quote(item.key), fmt::join(known, ", "));
+      Refuse("unknown key {}; the keys here are {}", Quote(item.key),
+             fmt::join(std::span(known), ", "));
     }
   }
 }

@@ -61,3 +61,8 @@ def sample_values(dtype):
         return [[0.5, -1.25, 2.0], [3.0, 96.0, -0.0]]
     limits = np.iinfo(dtype)
     return [[limits.min, limits.max, 2], [3, 4, 5]]
+
+
+def werror(flag):
+    """A compiler's flag that makes warnings errors, which only CI asks for."""
+    return [flag] if os.environ.get("NDFORGE_WERROR") == "ON" else []

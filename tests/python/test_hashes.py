@@ -7,7 +7,7 @@ import shutil
 
 import ndforge as nd
 import numpy as np
-from support import LIBRARIES, NORMALS_OF_42, ROOT, bytes_of, lacks_peer, run
+from support import LIBRARIES, NORMALS_OF_42, ROOT, bytes_of, lacks_peer, run, werror
 
 TABLE = (ROOT / "tests" / "data" / "hashes.tsv").read_text()
 ROWS = list(csv.DictReader((r for r in TABLE.splitlines() if r[0] != "#"), delimiter="\t"))
@@ -66,7 +66,7 @@ def build_rust(source, folder):
         lacks_peer("rustc")
     program = folder / source.stem
     linking = ["-L", LIBRARIES, "-C", f"link-arg=-Wl,-rpath,{LIBRARIES}"]
-    run("rustc", "--edition", "2024", "-D", "warnings", source, "-o", program, *linking)
+    run("rustc", "--edition", "2024", *werror("-Dwarnings"), source, "-o", program, *linking)
     return program
 
 

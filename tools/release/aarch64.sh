@@ -17,13 +17,15 @@ create() {
   manager=$(command -v micromamba mamba conda | head -n 1) || true
   "$manager" create --yes --quiet --channel conda-forge --prefix "$@"
 }
-[[ -x $compiler ]] || create "$work/tools" gxx_linux-aarch64=15 sysroot_linux-aarch64=2.28
+pinned() { sed -n "s/^  - $1==//p" environment.yml; }
+[[ -x $compiler ]] || create "$work/tools" "gxx_linux-aarch64==$(pinned gxx)" \
+  "sysroot_linux-aarch64==$(pinned sysroot_linux-64)"
 [[ -f $work/blas/lib/libopenblas.a ]] ||
-  CONDA_SUBDIR=linux-aarch64 create "$work/blas" --no-deps openblas
+  CONDA_SUBDIR=linux-aarch64 create "$work/blas" --no-deps "openblas==$(pinned openblas)"
 
 # The other dependencies are only headers, so the host's serve.
 ./dev run cmake -B "$work" -G Ninja --log-level=WARNING \
-  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
   -DCMAKE_C_COMPILER="$work/tools/bin/$triple-gcc" -DCMAKE_CXX_COMPILER="$compiler" \
   -DNDFORGE_OPENBLAS="$work/blas/lib/libopenblas.a" \
   -DNDFORGE_OPENBLAS_INCLUDE_DIR="$work/blas/include"

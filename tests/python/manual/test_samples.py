@@ -6,7 +6,7 @@ import runpy
 
 import ndforge as nd
 import pytest
-from support import LIBRARIES, ROOT, run
+from support import LIBRARIES, ROOT, run, werror
 
 from .pages import by_page, marked
 
@@ -22,7 +22,7 @@ PROJECT = f"""
     <TargetFramework>net10.0</TargetFramework>
     <Nullable>enable</Nullable>
     <ImplicitUsings>enable</ImplicitUsings>
-    <TreatWarningsAsErrors>true</TreatWarningsAsErrors>
+    <TreatWarningsAsErrors Condition="'$(NDFORGE_WERROR)' == 'ON'">true</TreatWarningsAsErrors>
     <UseAppHost>false</UseAppHost>
     <NuGetAudit>false</NuGetAudit>
   </PropertyGroup>
@@ -75,7 +75,7 @@ def test_a_pages_csharp_runs_in_order(page, csharp_program, tmp_path):
 def test_a_c_or_cpp_program_runs(sample, tmp_path):
     source = tmp_path / f"program.{sample.language}"
     source.write_text(f'#line {sample.line} "{ROOT / sample.page}"\n{sample.code}')
-    flags = ["-Wall", "-Werror", f"-I{ROOT / 'include'}", f"-L{LIBRARIES}", "-lndforge"]
+    flags = ["-Wall", *werror("-Werror"), f"-I{ROOT / 'include'}", f"-L{LIBRARIES}", "-lndforge"]
     run(*COMPILERS[sample.language], source, *flags, f"-Wl,-rpath,{LIBRARIES}", cwd=tmp_path)
     run(tmp_path / "a.out", cwd=tmp_path)
 
