@@ -34,7 +34,7 @@
 #include <stdint.h>
 
 #define NDF_ABI_MAJOR 1
-#define NDF_ABI_MINOR 0
+#define NDF_ABI_MINOR 1
 
 /** The most dimensions that an array can have. */
 #define NDF_MAX_NDIM 32
@@ -114,6 +114,13 @@ NDF_API const char* MXGetLastError(void);
 
 /** The NDFErrorKind of this thread's latest failure. */
 NDF_API int NDFGetLastErrorKind(void);
+
+/**
+ * If that kind is NDF_FILE_ERROR or NDF_FILE_NOT_FOUND, the reason as a value of errno, and the
+ * file's path. Otherwise 0 and "". ESTALE means that the file changed while it was open.
+ */
+NDF_API int NDFGetLastErrno(void);
+NDF_API const char* NDFGetLastErrorPath(void);
 
 /* ---- The library ----------------------------------------------------------------------------- */
 
@@ -262,7 +269,8 @@ NDF_API int NDFArrayFromDLPack(struct DLManagedTensorVersioned* tensor, NDArrayH
 
 /**
  * Describes the array's memory, and keeps it alive until the caller runs the tensor's deleter. For
- * a consumer on another CUDA stream, call NDFStreamWait() too.
+ * a consumer on another CUDA stream, call NDFStreamWait() afterwards. A read-only array is exported
+ * as a copy, flagged as both, since a consumer may ignore the read-only flag.
  */
 NDF_API int NDFArrayToDLPack(NDArrayHandle array, struct DLManagedTensorVersioned** out);
 
@@ -307,7 +315,7 @@ typedef enum {
   NDF_VALUE_INTS = 7,       /**< `integers` and `count`. */
   NDF_VALUE_DTYPE = 8,      /**< `integer`, an NDFDType. */
   NDF_VALUE_DEVICE = 9,     /**< `device`. */
-  NDF_VALUE_ARRAY = 10,     /**< `array`. */
+  NDF_VALUE_ARRAY = 10,     /**< `array`. If it is 0-d and is not being recorded, also a number. */
   NDF_VALUE_GENERATOR = 11, /**< `generator`. */
   NDF_VALUE_LIST = 12,      /**< `items` and `count`. */
   NDF_VALUE_SLICE = 13,     /**< `items`: start, stop and step, each an INT or DEFAULT. */
@@ -674,8 +682,8 @@ NDF_API int NDFPlanMaterializeToFile(NDFPlanHandle plan, const char* path, int n
 
 /**
  * Saves arrays of any layout and device, in the format that the path's extension names:
- * ".safetensors", ".params" or ".npy". On success the file is on the disk. After a failure or a
- * crash, the path holds the whole old file or the whole new one.
+ * ".safetensors", ".params" or ".npy", in any letter case. On success the file is on the disk.
+ * After a failure or a crash, the path holds the whole old file or the whole new one.
  *
  * @param names  Distinct, or NULL for arrays with no names.
  * @param keys   With `values`, `num_metadata` pairs of strings, which only safetensors can hold.
@@ -686,7 +694,8 @@ NDF_API int NDFCheckpointSave(const char* path, int count, const char* const* na
 
 /**
  * Opens a file in any of those formats, whatever its extension, and checks all but its elements.
- * The handle goes on reading that file even if a save replaces it. Threads may read it at once.
+ * The handle goes on reading that file even if a save replaces it, but reads fail once the file is
+ * changed in place. Threads may read it at once.
  */
 NDF_API int NDFCheckpointOpen(const char* path, NDFCheckpointHandle* out);
 
@@ -709,7 +718,7 @@ NDF_API int NDFCheckpointGetMetadata(NDFCheckpointHandle checkpoint, int* count,
 
 /**
  * Reads the named arrays and no others. The caller's are written last, and in place. If the file is
- * cut short or a disk or GPU fails then, the error says that they may have changed.
+ * changed or a disk or GPU fails then, the error says that they may have changed.
  *
  * @param arrays  For each name, an array of the stored shape and dtype to write, or NULL to receive
  *                a new one on `device`.

@@ -34,9 +34,29 @@ class Error : public std::runtime_error {
   NDFErrorKind kind_;
 };
 
+// A file could not be read or written.
+class FileError : public Error {
+ public:
+  FileError(const Error& error, int code, std::string path)
+      : Error(error), code_(code), path_(std::move(path)) {}
+
+  int code() const { return code_; }  // A value of errno.
+  const std::string& path() const { return path_; }
+
+ private:
+  int code_;
+  std::string path_;
+};
+
+[[noreturn]] inline void ThrowLastError() {
+  const auto kind = static_cast<NDFErrorKind>(NDFGetLastErrorKind());
+  if (NDFGetLastErrno() == 0) throw Error(kind, MXGetLastError());
+  throw FileError(Error(kind, MXGetLastError()), NDFGetLastErrno(), NDFGetLastErrorPath());
+}
+
 // Throws this thread's last error if a call of the C ABI failed.
 inline void Check(int status) {
-  if (status != 0) throw Error(static_cast<NDFErrorKind>(NDFGetLastErrorKind()), MXGetLastError());
+  if (status != 0) ThrowLastError();
 }
 
 // Gives what a call of the C ABI writes to its last parameter.

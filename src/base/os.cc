@@ -13,9 +13,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <climits>
 #include <csignal>
 #include <cstdio>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -24,6 +26,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/file_error.h"
 #include "base/long_call.h"
 
 namespace ndforge::os {
@@ -83,17 +86,37 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 [[noreturn]] void FailOnFile(std::string_view verb, const std::string& path, int code) {
-  Fail(code == ENOENT ? NDF_FILE_NOT_FOUND : NDF_FILE_ERROR, "cannot {} {}: {}", verb, Quote(path),
-       std::system_category().message(code));
+  throw FileError(
+      code, path,
+      fmt::format("cannot {} {}: {}", verb, Quote(path), std::system_category().message(code)));
 }
 
 void RequireRegular(const struct stat& status, std::string_view verb, const std::string& path) {
   if (S_ISREG(status.st_mode)) return;
-  Fail(NDF_FILE_ERROR, "cannot {} {}: it is not a regular file", verb, Quote(path));
+  throw FileError(S_ISDIR(status.st_mode) ? EISDIR : EINVAL, path,
+                  fmt::format("cannot {} {}: it is not a regular file", verb, Quote(path)));
 }
 
-[[noreturn]] void FailToRead() {
-  Fail(NDF_FILE_ERROR, "reading failed: {}", std::system_category().message(errno));
+[[noreturn]] void FailToRead(const std::string& path, int code) {
+  throw FileError(code, path, "reading failed: " + std::system_category().message(code));
+}
+
+std::chrono::nanoseconds DurationOf(const timespec& time) {
+  constexpr int64_t kLimit = 9'000'000'000;  // A file may claim a date that would overflow.
+  return std::chrono::seconds(std::clamp<int64_t>(time.tv_sec, -kLimit, kLimit)) +
+         std::chrono::nanoseconds(time.tv_nsec);
+}
+
+// Writes are dated by a clock that ticks every few milliseconds. Until it has passed the date of a
+// file's last write, another write could leave that date as it is.
+void WaitForFileClockToPass(std::chrono::nanoseconds date) {
+  constexpr std::chrono::milliseconds kLongest(20);  // Any further ahead is another clock's date.
+  for (int i = 0; i < kLongest.count(); ++i) {
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    if (date < DurationOf(now) || date > DurationOf(now) + kLongest) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 // Absolute, in case the working folder changes. The last link's target need not exist yet.
@@ -211,31 +234,42 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-InputFile::InputFile(const std::string& path) {
+InputFile::InputFile(const std::string& path) : path_(path) {
   AnnounceLongCall();
   // Without O_NONBLOCK, a pipe would wait for a writer.
   file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (file_.get() < 0 || fstat(file_.get(), &status) != 0) FailOnFile("read", path, errno);
   RequireRegular(status, "read", path);
+  opened_size_ = status.st_size;
+  opened_date_ = DurationOf(status.st_mtim).count();
+  WaitForFileClockToPass(DurationOf(status.st_mtim));
 }
 
 int64_t InputFile::size() const {
   struct stat status{};
-  if (fstat(file_.get(), &status) != 0) FailToRead();
+  if (fstat(file_.get(), &status) != 0) FailToRead(path_, errno);
   return status.st_size;
 }
 
-int64_t InputFile::Read(int64_t offset, std::span<std::byte> bytes) const {
+// Not by st_ctim, which also moves when the file is renamed, or replaced by another.
+void InputFile::RequireUnchanged() const {
+  struct stat status{};
+  if (fstat(file_.get(), &status) != 0) FailToRead(path_, errno);
+  if (status.st_size == opened_size_ && DurationOf(status.st_mtim).count() == opened_date_) return;
+  throw FileError(ESTALE, path_, "the file has been changed since it was opened; open it again");
+}
+
+void InputFile::Read(int64_t offset, std::span<std::byte> bytes) const {
   int64_t done = 0;
   while (done < std::ssize(bytes)) {
     const ssize_t count = TEMP_FAILURE_RETRY(
         pread(file_.get(), bytes.data() + done, bytes.size() - done, offset + done));
-    if (count < 0) FailToRead();
-    if (count == 0) break;
+    if (count < 0) FailToRead(path_, errno);
+    if (count == 0)
+      throw FileError(ESTALE, path_, "the file was truncated while it was being read");
     done += count;
   }
-  return done;
 }
 
 ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {

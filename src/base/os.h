@@ -75,11 +75,17 @@ class InputFile {
 
   int64_t size() const;
 
-  // Returns how many bytes there were.
-  int64_t Read(int64_t offset, std::span<std::byte> bytes) const;
+  // Fails unless all of the bytes are there.
+  void Read(int64_t offset, std::span<std::byte> bytes) const;
+
+  // Fails if its size or the date of its last write is not what it was on opening.
+  void RequireUnchanged() const;
 
  private:
+  std::string path_;
   Descriptor file_;
+  int64_t opened_size_ = 0;
+  int64_t opened_date_ = 0;  // In nanoseconds.
 };
 
 // A file that takes the place of `path` on Commit(), and otherwise vanishes. Whatever happens

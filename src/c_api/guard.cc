@@ -4,20 +4,31 @@
 #include <new>
 #include <stdexcept>
 
+#include "base/file_error.h"
+
 namespace ndforge {
 namespace {
 
-// A fixed buffer, so that running out of memory can be reported too.
+// Fixed, so that running out of memory can be reported too.
+using Text = std::array<char, 4096>;
+
 struct LastError {
   NDFErrorKind kind;
-  std::array<char, 4096> message;
+  Text message;
+  int file_errno;
+  Text path;
 };
 
 thread_local LastError last_error;
 
-void Record(NDFErrorKind kind, std::string_view message) noexcept {
+void Store(std::string_view from, Text& to) { to[from.copy(to.data(), to.size() - 1)] = '\0'; }
+
+void Record(NDFErrorKind kind, std::string_view message, int file_errno = 0,
+            std::string_view path = "") noexcept {
   last_error.kind = kind;
-  last_error.message[message.copy(last_error.message.data(), last_error.message.size() - 1)] = '\0';
+  Store(message, last_error.message);
+  last_error.file_errno = file_errno;
+  Store(path, last_error.path);
 }
 
 }  // namespace
@@ -25,6 +36,8 @@ void Record(NDFErrorKind kind, std::string_view message) noexcept {
 void RecordCurrentError() noexcept {
   try {
     throw;
+  } catch (const FileError& error) {
+    Record(error.kind(), error.what(), error.code(), error.path());
   } catch (const Error& error) {
     Record(error.kind(), error.what());
   } catch (const std::bad_alloc&) {
@@ -41,3 +54,7 @@ void RecordCurrentError() noexcept {
 const char* MXGetLastError() { return ndforge::last_error.message.data(); }
 
 int NDFGetLastErrorKind() { return ndforge::last_error.kind; }
+
+int NDFGetLastErrno() { return ndforge::last_error.file_errno; }
+
+const char* NDFGetLastErrorPath() { return ndforge::last_error.path.data(); }

@@ -12,12 +12,6 @@ void MemorySource::Read(int64_t offset, std::span<std::byte> bytes) const {
   std::ranges::copy(bytes_.subspan(offset, bytes.size()), bytes.begin());
 }
 
-void FileSource::Read(int64_t offset, std::span<std::byte> bytes) const {
-  if (file_.Read(offset, bytes) < std::ssize(bytes)) {
-    Fail(NDF_FILE_ERROR, "the file was truncated while it was being read");
-  }
-}
-
 void RequireBytes(int64_t size, int64_t offset, uint64_t count, std::string_view what) {
   if (offset <= size && std::cmp_less_equal(count, size - offset)) return;
   Refuse("truncated or corrupt: {} needs {} bytes at offset {}, but the file has {} in all", what,

@@ -23,6 +23,9 @@ class ByteSource {
 
   // Fails unless all of the bytes are there.
   virtual void Read(int64_t offset, std::span<std::byte> bytes) const = 0;
+
+  // Fails if the bytes may have changed since the source was opened.
+  virtual void RequireUnchanged() const {}
 };
 
 class MemorySource final : public ByteSource {
@@ -41,7 +44,10 @@ class FileSource final : public ByteSource {
   explicit FileSource(const std::string& path) : file_(path) {}
 
   int64_t size() const override { return file_.size(); }
-  void Read(int64_t offset, std::span<std::byte> bytes) const override;
+  void Read(int64_t offset, std::span<std::byte> bytes) const override {
+    file_.Read(offset, bytes);
+  }
+  void RequireUnchanged() const override { file_.RequireUnchanged(); }
 
  private:
   os::InputFile file_;

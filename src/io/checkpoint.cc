@@ -68,6 +68,12 @@ ReadTask PrepareRead(const StoredArray& stored, int64_t source_size, const Array
 
 }  // namespace
 
+bool HasExtension(std::string_view path, std::string_view extension) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return path.size() >= extension.size() &&
+         std::ranges::equal(path.substr(path.size() - extension.size()), extension, {}, lower);
+}
+
 void SaveFile(const std::string& path, const std::function<void(ByteSink&)>& write) {
   FileSink sink(path);
   try {
@@ -85,9 +91,10 @@ void SaveCheckpoint(const std::string& path, const NamedArrays& named, const Met
     for (const std::string& name : named.names) {
       if (!names.insert(name).second) Refuse("the name {} is given twice", Quote(name));
     }
-    if (path.ends_with(safetensors::kExtension)) return safetensors::Write(named, metadata, sink);
-    const bool is_npy = path.ends_with(npy::kExtension);
-    if (!is_npy && !path.ends_with(params::kExtension)) {
+    if (HasExtension(path, safetensors::kExtension))
+      return safetensors::Write(named, metadata, sink);
+    const bool is_npy = HasExtension(path, npy::kExtension);
+    if (!is_npy && !HasExtension(path, params::kExtension)) {
       Refuse("the extension chooses the format, and must be {}, {} or {}", safetensors::kExtension,
              params::kExtension, npy::kExtension);
     }
@@ -132,6 +139,7 @@ void Checkpoint::Read(std::span<const std::string_view> names, Device device,
       arrays[i] = tasks.emplace_back(PrepareRead(Find(names[i]), size, arrays[i], device)).array;
     }
     // The caller's arrays come last, so that a failure with any other leaves them as they were.
+    // So does a file that has changed, which even a run with nothing to read reports.
     const ElementReader last(into_given);
     ElementReader(into_new).Run(*source_);
     // Before the read, since one that fails may have written too.

@@ -14,6 +14,9 @@
 
 namespace ndforge {
 
+// In any letter case. `extension` is in lower case.
+bool HasExtension(std::string_view path, std::string_view extension);
+
 // Replaces the file with what `write` gives. Errors name the path.
 void SaveFile(const std::string& path, const std::function<void(ByteSink&)>& write);
 

@@ -120,6 +120,7 @@ void ElementReader::Run(const ByteSource& source) const {
     if (round.is_big_endian) SwapByteOrder(round.staged);
     if (!round.piece.is_none()) Copy(round.piece, round.staged);
   }
+  source.RequireUnchanged();
 }
 
 // On the pool's threads: from the system's cache, the time goes to copying and to the first touch

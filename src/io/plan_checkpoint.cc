@@ -12,7 +12,7 @@ namespace ndforge {
 
 void MaterializeToFile(const Plan& plan, const std::string& path, const Metadata& metadata,
                        const Plan::Progress& progress) {
-  if (!path.ends_with(safetensors::kExtension)) {
+  if (!HasExtension(path, safetensors::kExtension)) {
     Refuse("{}: a plan's values go in a {} file", Quote(path), safetensors::kExtension);
   }
   const std::vector<Plan::Parameter> parameters = plan.parameters();

@@ -157,7 +157,12 @@ std::string WriteEntry(const std::string& name, const Array& array, int64_t& off
 }  // namespace
 
 bool Recognizes(std::string_view start) {
-  return start.size() > sizeof(uint64_t) && start[sizeof(uint64_t)] == '{';
+  if (start.size() <= sizeof(uint64_t)) return false;
+  if (start[sizeof(uint64_t)] == '{') return true;
+  // JSON may start with white space. Text has that too, but not the zeros that end a length.
+  const size_t first = start.find_first_not_of(" \t\n\r", sizeof(uint64_t));
+  return start[sizeof(uint64_t) - 1] == '\0' &&
+         (first == std::string_view::npos || start[first] == '{');
 }
 
 Contents Parse(const ByteSource& source) {

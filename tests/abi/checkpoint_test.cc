@@ -1,6 +1,7 @@
 // The checkpoint calls. The formats themselves meet their reference readers in tests/python.
 #include <unistd.h>
 
+#include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <span>
@@ -188,6 +189,11 @@ TEST_F(CheckpointTest, RefusesBadArguments) {
               FailsWith(NDF_INVALID_ARGUMENT, {"must be a checkpoint handle"}));
   NDFCheckpointHandle checkpoint = nullptr;
   EXPECT_THAT(NDFCheckpointOpen(path.c_str(), &checkpoint), FailsWith(NDF_FILE_NOT_FOUND, {path}));
+  EXPECT_EQ(NDFGetLastErrno(), ENOENT);
+  EXPECT_EQ(NDFGetLastErrorPath(), path);
+  EXPECT_EQ(NDFCheckpointOpen(nullptr, &checkpoint), -1);
+  EXPECT_EQ(NDFGetLastErrno(), 0);
+  EXPECT_STREQ(NDFGetLastErrorPath(), "");
 }
 
 TEST_F(CheckpointTest, MXNetsCallsKeepNoneArraysAndRepeatedNames) {

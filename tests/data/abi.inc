@@ -7,6 +7,8 @@
 
 FUNCTION(MXGetLastError, const char*())
 FUNCTION(NDFGetLastErrorKind, int())
+FUNCTION(NDFGetLastErrno, int())
+FUNCTION(NDFGetLastErrorPath, const char*())
 FUNCTION(NDFGetAbiVersion, int(int*, int*))
 FUNCTION(NDFGetVersion, int(const char**))
 FUNCTION(NDFSetNumThreads, int(int))

@@ -53,6 +53,7 @@ public sealed unsafe class Checkpoint : IDisposable
     /// <param name="metadata">Strings to keep with them, in a safetensors file.</param>
     /// <exception cref="ArgumentException">The format cannot hold what was given.</exception>
     /// <exception cref="IOException">The file cannot be written.</exception>
+    /// <exception cref="UnauthorizedAccessException">Permission is denied.</exception>
     public static void Save(
         string path,
         IEnumerable<KeyValuePair<string, NDArray>> arrays,
@@ -68,6 +69,7 @@ public sealed unsafe class Checkpoint : IDisposable
     /// <summary>Opens a file in any of the formats, and reads only its header.</summary>
     /// <exception cref="ArgumentException">It is damaged; the message says how.</exception>
     /// <exception cref="IOException">The file cannot be read.</exception>
+    /// <exception cref="UnauthorizedAccessException">Permission is denied.</exception>
     public static Checkpoint Open(string path)
     {
         Native.Check(Native.NDFCheckpointOpen(Native.CheckString(path), out nint pointer));

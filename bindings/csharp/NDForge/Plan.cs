@@ -52,6 +52,7 @@ public sealed unsafe class Plan : IDisposable
     /// <summary>Reads what <see cref="Save"/> wrote, in any language.</summary>
     /// <exception cref="ArgumentException">It is not a plan; the message says where.</exception>
     /// <exception cref="IOException">The file cannot be read.</exception>
+    /// <exception cref="UnauthorizedAccessException">Permission is denied.</exception>
     public static Plan Load(string path) =>
         new(Adopt(Native.NDFPlanLoad(Native.CheckString(path), out nint plan), plan));
 
@@ -165,6 +166,7 @@ public sealed unsafe class Plan : IDisposable
     /// <param name="progress">Is told before the first array and after each.</param>
     /// <param name="cancellationToken">Leaves any old file as it was.</param>
     /// <exception cref="IOException">The file cannot be written.</exception>
+    /// <exception cref="UnauthorizedAccessException">Permission is denied.</exception>
     /// <exception cref="OperationCanceledException">The token was cancelled.</exception>
     public void MaterializeToFile(
         string path,
@@ -190,6 +192,7 @@ public sealed unsafe class Plan : IDisposable
 
     /// <summary>Writes the plan as JSON, replacing any file atomically.</summary>
     /// <exception cref="IOException">The file cannot be written.</exception>
+    /// <exception cref="UnauthorizedAccessException">Permission is denied.</exception>
     public void Save(string path)
     {
         RequireFillers();

@@ -16,10 +16,18 @@ PyObject* ExceptionFor(NDFErrorKind kind) {
     case NDF_NOT_FOUND: return PyExc_LookupError;
     case NDF_UNSUPPORTED: return PyExc_NotImplementedError;
     case NDF_OUT_OF_MEMORY: return PyExc_MemoryError;
-    case NDF_FILE_ERROR: return PyExc_OSError;
-    case NDF_FILE_NOT_FOUND: return PyExc_FileNotFoundError;
     default: return PyExc_RuntimeError;
   }
+}
+
+// OSError picks its own subclass by the code.
+void SetFileError(const FileError& error) {
+  PyObject* exception = PyObject_CallFunction(PyExc_OSError, "iNN", error.code(),
+                                              PyUnicode_FromFormat("%s", error.what()),
+                                              PyUnicode_DecodeFSDefault(error.path().c_str()));
+  if (exception == nullptr) return;
+  PyErr_SetObject(PyExceptionInstance_Class(exception), exception);
+  Py_DECREF(exception);
 }
 
 }  // namespace
@@ -30,6 +38,7 @@ void SetError(const std::exception& error) noexcept {
     PyErr_NoMemory();
     return;
   }
+  if (const auto* of_file = dynamic_cast<const FileError*>(&error)) return SetFileError(*of_file);
   const auto* ours = dynamic_cast<const Error*>(&error);
   PyErr_Format(ExceptionFor(ours != nullptr ? ours->kind() : NDF_INTERNAL_ERROR), "%s",
                error.what());

@@ -98,6 +98,22 @@ public sealed class CheckpointTests : IDisposable
     }
 
     [Fact]
+    public void FileErrorsHaveTheTypesOfSystemIO()
+    {
+        string path = PathOf("npy");
+        Assert.Equal(
+            path, Assert.Throws<FileNotFoundException>(() => Checkpoint.Open(path)).FileName);
+        File.WriteAllText(path, "");
+        Assert.Throws<DirectoryNotFoundException>(() => Checkpoint.Open(path + "/inside"));
+        Assert.Throws<PathTooLongException>(() => Checkpoint.Open(path + new string('n', 300)));
+        if (OperatingSystem.IsLinux() && !Environment.IsPrivilegedProcess)
+        {
+            File.SetUnixFileMode(path, UnixFileMode.None);
+            Assert.Throws<UnauthorizedAccessException>(() => Checkpoint.Open(path));
+        }
+    }
+
+    [Fact]
     public void FailuresNameTheirCauseAndLeaveTheOldFile()
     {
         using var scope = new DisposeScope();

@@ -217,3 +217,21 @@ def test_files_that_mxnet_wrote_load():
             assert (list(array.shape), array.dtype.name) == (wanted["shape"], wanted["dtype"])
             assert hashlib.sha256(bytes_of(array)).hexdigest() == wanted["sha256"]
             assert array.numpy().sum(dtype=np.float64) == pytest.approx(wanted["sum"], abs=1e-9)
+
+
+def test_an_extension_may_be_in_any_letter_case(path):
+    nd.save(path, nd.ones(2))
+    for suffix in (path.suffix.upper(), path.suffix.title()):
+        nd.save(other := path.with_suffix(suffix), nd.ones(2))
+        assert other.read_bytes() == path.read_bytes()
+
+
+def test_a_plans_extension_may_be_in_any_letter_case(tmp_path):
+    nd.Plan(0).variable("w", 2).constant(3).materialize_to_file(tmp_path / "a.SAFETENSORS")
+    assert nd.load(tmp_path / "a.SAFETENSORS")["w"].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("space", [b" ", b"\r\n\t", b" " * 5000], ids=["one", "others", "many"])
+def test_a_safetensors_header_may_start_with_white_space(write, space):
+    header = safetensors_file({"w": entry("U8", [2], 0, 2)})[8:]
+    assert nd.load(write(safetensors_file(space + header, b"\1\2")))["w"].tolist() == [1, 2]

@@ -109,7 +109,7 @@ def test_a_write_protected_file_is_not_replaced(tmp_path):
         nd.save(path, nd.asarray(OLD))
         assert (path.stat().st_uid, path.stat().st_gid, mode_of(path)) == (1234, 5678, 0o444)
     else:
-        with pytest.raises(OSError, match="Permission denied"):
+        with pytest.raises(PermissionError, match="Permission denied"):
             nd.save(path, nd.ones(1))
     assert only_array(path).tolist() == OLD
 

@@ -10,8 +10,6 @@ internal enum ErrorKind
     Unsupported = 5,
     OutOfMemory = 6,
     DeviceError = 7,
-    FileError = 10,
-    FileNotFound = 11,
 }
 
 internal static class ErrorKindExtensions
@@ -25,8 +23,6 @@ internal static class ErrorKindExtensions
         ErrorKind.Unsupported => new NotSupportedException(message),
         ErrorKind.OutOfMemory => new InsufficientMemoryException(message),
         ErrorKind.DeviceError => new DeviceException(message),
-        ErrorKind.FileError => new IOException(message),
-        ErrorKind.FileNotFound => new FileNotFoundException(message),
         _ => new InvalidOperationException(message),
     };
 }

@@ -50,14 +50,26 @@ internal static unsafe partial class Native
     }
 
     [DoesNotReturn]
-    private static void ThrowLastError() =>
-        throw NDFGetLastErrorKind().ToException(ReadString(MXGetLastError()));
+    private static void ThrowLastError()
+    {
+        string message = ReadString(MXGetLastError());
+        int errno = NDFGetLastErrno();
+        throw errno == 0
+            ? NDFGetLastErrorKind().ToException(message)
+            : FileErrors.For(errno, message, ReadString(NDFGetLastErrorPath()));
+    }
 
     [LibraryImport(Library)]
     private static partial nint MXGetLastError();
 
     [LibraryImport(Library)]
     private static partial ErrorKind NDFGetLastErrorKind();
+
+    [LibraryImport(Library)]
+    private static partial int NDFGetLastErrno();
+
+    [LibraryImport(Library)]
+    private static partial nint NDFGetLastErrorPath();
 
     [LibraryImport(Library)]
     public static partial int NDFGetVersion(out nint version);
