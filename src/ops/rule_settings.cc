@@ -10,8 +10,9 @@
 namespace ndforge {
 namespace {
 
-// Spells out defaults, text and integers, so that a setting can be read back and saved.
+// Spells out defaults, text, arrays and integers, so that a setting can be read back and saved.
 NDFValue Resolve(NDFValue value, const Arg& arg) {
+  if (value.kind == NDF_VALUE_ARRAY) value = NumberInArray(value, arg);
   if (value.kind == NDF_VALUE_DEFAULT || value.kind == NDF_VALUE_STRING) {
     const char* text = value.kind == NDF_VALUE_STRING ? value.as.string : arg.info.default_value;
     if (text == nullptr) Refuse("the text of {} is NULL", arg.info.name);

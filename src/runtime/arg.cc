@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/copy.h"
+#include "runtime/gradients.h"
 #include "runtime/handles.h"
 
 namespace ndforge {
@@ -71,17 +73,43 @@ void ReadIndexItem(const NDFValue& value, const Arg& arg, IndexItem& out) {
 
 }  // namespace
 
+NDFValue NumberInArray(const NDFValue& value, const Arg& arg) {
+  const Array& array = *ArrayIn(value, arg);
+  if (array.ndim() != 0) {
+    Fail(NDF_INVALID_TYPE, "{} must be a number, but is an array of shape {}", arg.info.name,
+         array.shape());
+  }
+  if (RequiresGrad(array) && GradEnabled()) {
+    Fail(NDF_INVALID_TYPE,
+         "{} is taken as a plain number, so the array given for it would get no gradient; detach "
+         "it, or compute with an op that takes it as an array, such as multiply or copy",
+         arg.info.name);
+  }
+  const auto read_as = [&](NDFValueKind kind, DType widest) {
+    NDFValue number{.kind = kind, .count = 0, .as = {.integer = 0}};
+    Copy(BorrowHost(&number.as, {}, widest), array);
+    return number;
+  };
+  const DType dtype = array.dtype();
+  if (kFloatTypes.Has(dtype)) return read_as(NDF_VALUE_FLOAT, DType::kFloat64);
+  if (kComplexTypes.Has(dtype)) return read_as(NDF_VALUE_COMPLEX, DType::kComplex128);
+  if (dtype == DType::kUInt64) return read_as(NDF_VALUE_UINT, dtype);
+  return read_as(dtype == DType::kBool ? NDF_VALUE_BOOL : NDF_VALUE_INT, DType::kInt64);
+}
+
 void Bounds::Reject(double value, const char* name) const {
   Refuse("{} must be {}, but is {}", name, description,
          std::isnan(value) ? std::abs(value) : value);
 }
 
 void ArgType<bool>::Read(const NDFValue& value, const Arg& arg, bool& out) {
+  if (value.kind == NDF_VALUE_ARRAY) return Read(NumberInArray(value, arg), arg, out);
   Expect(NDF_VALUE_BOOL, value, arg, "a bool");
   out = value.as.integer != 0;
 }
 
 void ArgType<int64_t>::Read(const NDFValue& value, const Arg& arg, int64_t& out) {
+  if (value.kind == NDF_VALUE_ARRAY) return Read(NumberInArray(value, arg), arg, out);
   if (value.kind != NDF_VALUE_UINT) {
     Expect(NDF_VALUE_INT, value, arg, "an integer");
   } else if (!std::in_range<int64_t>(value.as.unsigned_integer)) {
@@ -95,6 +123,7 @@ void ArgType<double>::Read(const NDFValue& value, const Arg& arg, double& out) {
     case NDF_VALUE_FLOAT: out = value.as.real; break;
     case NDF_VALUE_INT: out = static_cast<double>(value.as.integer); break;
     case NDF_VALUE_UINT: out = static_cast<double>(value.as.unsigned_integer); break;
+    case NDF_VALUE_ARRAY: return Read(NumberInArray(value, arg), arg, out);
     default: RefuseKind(value, arg, "a real number");
   }
   arg.bounds.Check(out, arg.info.name);
@@ -109,6 +138,7 @@ void ArgType<Scalar>::Read(const NDFValue& value, const Arg& arg, Scalar& out) {
     case NDF_VALUE_COMPLEX:
       out = Scalar(Complex<double>{value.as.real_and_imag[0], value.as.real_and_imag[1]});
       break;
+    case NDF_VALUE_ARRAY: return Read(NumberInArray(value, arg), arg, out);
     default: RefuseKind(value, arg, "a number");
   }
 }

@@ -73,6 +73,10 @@ struct Arg {
   bool is_required() const { return info.default_value == nullptr; }
 };
 
+// The number in an ARRAY value that was given for a number. The array must be 0-d. While recording
+// it must not require a gradient, since a number has no way to pass one back.
+NDFValue NumberInArray(const NDFValue& value, const Arg& arg);
+
 // A member's type decides what the argument accepts. Each Read fails on a value of another kind.
 template <class T>
 struct ArgType;

@@ -50,6 +50,17 @@ TEST_P(ScalarTest, ComplexNumbersCrossExactly) {
   EXPECT_THAT(ToVector<std::complex<double>>(Full(z, NDF_COMPLEX128, device())), Each(z));
 }
 
+TEST_P(ScalarTest, AnArrayWithNoAxesStandsForItsNumber) {
+  const Array number =
+      Invoke("array.full", {{"shape", Shape{}}, {"fill_value", 0.5}, {"device", device()}});
+
+  EXPECT_THAT(Full(number, NDF_FLOAT32), HasValues({0.5, 0.5, 0.5}));
+  EXPECT_THAT(TryInvoke("array.full", {{"shape", 3}, {"fill_value", Filled(1, {1})}}),
+              FailsWith(NDF_INVALID_TYPE, {"fill_value must be a number", "shape (1,)"}));
+  EXPECT_THAT(TryInvoke("array.full", {{"shape", 3}, {"fill_value", AsLeaf(number)}}),
+              FailsWith(NDF_INVALID_TYPE, {"fill_value", "no gradient"}));
+}
+
 TEST(TextArgumentTest, TuplesTakeEverySpellingThatMXNetDoes) {
   const std::vector<std::pair<std::string, Shape>> cases = {
       {"(2, 3)", {2, 3}}, {"[2,3]", {2, 3}}, {"(2L, 3L)", {2, 3}}, {" ( 2 , 3 ) ", {2, 3}},
