@@ -1,6 +1,9 @@
 #include "core/dlpack.h"
 
+#include <dlpack/dlpack.h>
+
 #include "c_api/guard.h"
+#include "runtime/copy.h"
 #include "runtime/handles.h"
 
 using namespace ndforge;
@@ -16,6 +19,14 @@ int Import(Managed* tensor, NDArrayHandle* out) {
     NDArrayHandle& result = ClearOutput(out);
     result = ToHandle(std::move(array));
   });
+}
+
+// A consumer may ignore the read-only flag, as PyTorch does, so such memory is not lent.
+DLManagedTensorVersioned* ExportOrCopy(const Array& array) {
+  if (!array.is_read_only()) return ExportDLPack(array);
+  DLManagedTensorVersioned* tensor = ExportDLPack(CopyOf(array));
+  tensor->flags = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
+  return tensor;
 }
 
 template <class Managed>
@@ -35,7 +46,7 @@ int NDFArrayFromDLPack(DLManagedTensorVersioned* tensor, NDArrayHandle* out) {
 int MXNDArrayFromDLPack(DLManagedTensor* tensor, NDArrayHandle* out) { return Import(tensor, out); }
 
 int NDFArrayToDLPack(NDArrayHandle array, DLManagedTensorVersioned** out) {
-  return Export(array, out, ExportDLPack);
+  return Export(array, out, ExportOrCopy);
 }
 
 int MXNDArrayToDLPack(NDArrayHandle array, DLManagedTensor** out) {

@@ -151,7 +151,6 @@ Array ImportDLPack(DLManagedTensor* tensor) {
 DLManagedTensorVersioned* ExportDLPack(const Array& array) {
   auto* tensor = ExportAs<DLManagedTensorVersioned>(array);
   tensor->version = {.major = DLPACK_MAJOR_VERSION, .minor = DLPACK_MINOR_VERSION};
-  tensor->flags = array.is_read_only() ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
   return tensor;
 }
 

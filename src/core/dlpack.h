@@ -9,6 +9,7 @@ namespace ndforge {
 Array ImportDLPack(DLManagedTensorVersioned* tensor);
 Array ImportDLPack(DLManagedTensor* tensor);
 
+// The array must be writable.
 DLManagedTensorVersioned* ExportDLPack(const Array& array);
 DLManagedTensor* ExportUnversionedDLPack(const Array& array);
 

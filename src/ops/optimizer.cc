@@ -94,8 +94,7 @@ WeightStep Optimizer::Prepare(History& history, std::span<const Slot> slots, con
     auto kept = history.slots.find(slot.name);
     const Array* old = kept == history.slots.end() ? nullptr : &kept->second;
     if (old != nullptr) RequireSameShape(*old, "its state", weight, "weight");
-    if (old == nullptr || old->is_read_only() || old->dtype() != dtype ||
-        old->device() != weight.device()) {
+    if (old == nullptr || old->dtype() != dtype || old->device() != weight.device()) {
       const Array fresh(weight.shape(), StepStrides(weight), dtype, weight.device());
       old != nullptr ? Copy(fresh, *old) : InitializeSlot(fresh, slot, weight);
       kept = history.slots.insert_or_assign(slot.name, fresh).first;

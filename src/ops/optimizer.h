@@ -40,7 +40,7 @@ class Optimizer {
   // What is kept for a parameter.
   struct History {
     int64_t steps = 0;
-    std::map<std::string_view, Array> slots;  // Read-only while a state dict may share them.
+    std::map<std::string_view, Array> slots;
   };
 
   struct Parameter {

@@ -118,8 +118,7 @@ StateDict Optimizer::GetState() {
     for (const Slot& slot : slots) {
       Array& saved = state[StateKey(name, slot.name)];
       if (const auto kept = history.slots.find(slot.name); kept != history.slots.end()) {
-        kept->second.MakeReadOnly();  // The next step copies it.
-        saved = kept->second;
+        saved = CopyOf(kept->second);
       } else {  // A setting has changed since the last step.
         saved = Array(weight.shape(), ComputeType(weight.dtype()), weight.device());
         InitializeSlot(saved, slot, weight);

@@ -235,7 +235,9 @@ TEST(VersionedDLPackTest, AReadOnlyTensorAndItsViewsRefuseEveryWrite) {
     EXPECT_THAT(MXNDArraySyncCopyFromCPU(view, writable.info().data, view.size()), refused);
     EXPECT_THAT(MXNDArrayToDLPack(view, &unflagged), FailsWith(NDF_UNSUPPORTED, {"read-only"}));
     EXPECT_TRUE(view.info().is_read_only);
-    EXPECT_EQ(Export(view)->flags, DLPACK_FLAG_BITMASK_READ_ONLY);
+    const auto exported = Export(view);
+    EXPECT_EQ(exported->flags, DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED);
+    *static_cast<float*>(exported->dl_tensor.data) = 9;  // As PyTorch would allow.
   }
   EXPECT_THAT(producer.elements, ElementsAre(0, 1, 2, 3));
   EXPECT_EQ(Export(Invoke("array.copy", {{"x", x}}))->flags, 0);

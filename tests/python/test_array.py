@@ -262,7 +262,7 @@ class TestBuffer:
 
     def test_can_be_written_and_keeps_the_array_alive(self):
         x = nd.zeros(2)
-        io.BytesIO(struct.pack("2f", 1, 2)).readinto(x)
+        io.BytesIO(struct.pack("2f", 1, 2)).readinto(memoryview(x))
         view = (ctypes.c_float * 2).from_buffer(x)
         del x
         nd.full(2, 9.0)
@@ -270,12 +270,13 @@ class TestBuffer:
 
     def test_is_refused_to_a_writer_if_read_only(self):
         with pytest.raises(TypeError, match="read-write"):
-            io.BytesIO(bytes(4)).readinto(read_only([1]))
+            io.BytesIO(bytes(4)).readinto(memoryview(read_only([1])))
 
     @pytest.mark.parametrize(
         ("make", "cause"),
         [
-            (lambda: nd.permute_dims(nd.zeros((2, 3))), "contiguous"),
+            (lambda: nd.zeros(2), r"no dtype; pass memoryview\(x\)"),
+            (lambda: memoryview(nd.permute_dims(nd.zeros((2, 3)))), "contiguous"),
             (lambda: nd.zeros(2, dtype=nd.bfloat16), "bfloat16"),
             (lambda: nd.zeros(2, device="cuda"), "GPU"),
         ],

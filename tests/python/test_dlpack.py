@@ -105,6 +105,37 @@ class TestImport:
         assert producer.requests[0]["dl_device"] == (CPU, 0)
         assert (x.device, x.is_read_only, x.tolist()) == (device, False, [0, 1, 2, 3, 4, 5])
 
+    @pytest.mark.parametrize("convert", ["from_dlpack", "asarray"])
+    def test_a_cuda_producer_copies_to_the_cpu_with_no_add_on(self, convert):
+        source = f"""
+            import os
+            os.environ["NDFORGE_CUDA_LIBRARY"] = "absent.so"
+            import ndforge as nd
+            from dlpack_by_hand import CPU, CUDA, IS_COPIED, Producer
+
+            class OnGpu:
+                def __dlpack_device__(self):
+                    return CUDA, 0
+
+                def __dlpack__(self, dl_device=None, **request):
+                    assert dl_device == (CPU, 0)
+                    return Producer(flags=IS_COPIED).capsule()
+
+            print(nd.{convert}(OnGpu(), device="cpu").add_(1).sum().item())
+        """
+        assert run_python(source) == "21.0"
+
+    def test_a_cuda_producer_that_cannot_copy_is_copied_here(self):
+        class Old:
+            def __dlpack_device__(self):
+                return CUDA, 0
+
+            def __dlpack__(self, stream=None):
+                return nd.ones(2, device="cuda").__dlpack__(stream=stream)
+
+        x = nd.from_dlpack(Old(), device="cpu")
+        assert (x.device, x.tolist()) == ("cpu", [1, 1])
+
     def test_copies_and_moves_on_request(self):
         source = np.zeros(2)
         shared, copied = nd.from_dlpack(source, copy=False), nd.from_dlpack(source, copy=True)
@@ -207,12 +238,17 @@ class TestExport:
         with pytest.raises(BufferError, match="copy"):
             export(x, dl_device=(CPU, 0), copy=False)
 
-    def test_of_a_reversed_view_is_a_read_only_copy(self):
+    @CAPSULE_KINDS
+    @pytest.mark.parametrize("copy", [None, False])
+    def test_of_a_reversed_view_is_refused_unless_it_is_a_copy(self, max_version, copy):
         x = nd.slice(nd.asarray([1, 2, 3]), step=-1)
-        assert export(x).flags == READ_ONLY | IS_COPIED
-        assert np.from_dlpack(x).tolist() == [3, 2, 1]
+        assert np.from_dlpack(x, copy=True).tolist() == [3, 2, 1]
         with pytest.raises(BufferError, match="negative strides"):
-            export(x, copy=False)
+            x.__dlpack__(max_version=max_version, copy=copy)
+
+    @pytest.mark.parametrize("shape", [(1, 1), (0, 3), (3, 0)])
+    def test_never_has_a_negative_stride(self, shape):
+        assert min(export(nd.zeros(shape)[::-1, ::-1]).tensor.strides[:2]) >= 0
 
     @pytest.mark.parametrize("stream", [None, 1, 2, -1])
     def test_takes_the_protocols_cuda_streams(self, stream):
@@ -258,9 +294,12 @@ class TestReadOnly:
             write(view(producer))
         assert list(producer.values) == [0, 1, 2, 3, 4, 5]
 
-    def test_is_flagged_when_exported_again(self):
+    def test_is_exported_as_a_flagged_copy(self):
         x = nd.slice(Producer(flags=READ_ONLY), start=2)
-        assert export(x).flags == READ_ONLY
+        assert export(x).flags == READ_ONLY | IS_COPIED
+        assert export(x).tensor.data != x.numpy().ctypes.data
+        with pytest.raises(BufferError, match="read-only"):
+            export(x, copy=False)
         assert export(x, copy=True).flags == IS_COPIED
         assert not np.from_dlpack(x).flags.writeable
         with pytest.raises(BufferError, match="read-only"):

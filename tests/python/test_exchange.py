@@ -71,6 +71,60 @@ class TestNumPy:
             nd.random.normal(out=out)
         assert not out.any()
 
+    @pytest.mark.parametrize(
+        "awkward",
+        [
+            np.array([[1, 2], [3, 4]], ">f4").T,
+            np.array([1 + 2j, 3], ">c16"),
+            np.array(7, ">i2"),
+            np.frombuffer(b"\0" + np.float64([1, 2]).tobytes(), np.float64, offset=1),
+            np.array([(1, 0), (2, 0)], [("value", "f4"), ("flag", "u1")])["value"],
+        ],
+        ids=["big-endian", "complex", "0-d", "unaligned", "packed"],
+    )
+    def test_an_array_that_dlpack_cannot_describe_is_copied(self, awkward):
+        for convert in (nd.asarray, nd.copy, lambda x: nd.from_dlpack(x, copy=True)):
+            x = convert(awkward)
+            assert (x.dtype.name, x.tolist()) == (awkward.dtype.name, awkward.tolist())
+            assert not x.is_read_only
+        assert (nd.ones((), "int8") * awkward).tolist() == awkward.tolist()
+        assert nd.permute_dims(awkward).is_read_only  # A write would not reach the original.
+        with pytest.raises(ValueError, match="copy is False"):
+            nd.asarray(awkward, copy=False)
+        with pytest.raises(BufferError):
+            nd.from_dlpack(awkward)
+
+    def test_a_big_endian_buffer_is_copied(self):
+        x = nd.asarray(memoryview(np.array([[1, 2, 3], [4, 5, 6]], ">i4")))
+        assert (x.dtype, x.tolist()) == (nd.int32, [[1, 2, 3], [4, 5, 6]])
+
+    @pytest.mark.parametrize(
+        "use",
+        [
+            nd.asarray,
+            nd.from_dlpack,
+            nd.sum,
+            nd.zeros,
+            lambda m: nd.asarray([m, m]),
+            lambda m: nd.asarray(list(m)),
+            lambda m: nd.ones(2) + m,
+            lambda m: np.add(m, nd.ones(2)),
+            lambda m: nd.concat([m]),
+            lambda m: nd.ones(2)[m],
+            lambda m: nd.ones(2).__setitem__(..., m),
+            lambda m: nd.ones(out=m),
+            lambda m: nd.ones(2, requires_grad=True).backward(m),
+            lambda m: nd.prepare(nd.exp).run([m]),
+            lambda m: nd.init.Rules().apply({"bias": m}),
+            lambda m: nd.optim.SGD([nd.ones(2)]).step([m]),
+            lambda m: nd.save("absent/never.npy", m),
+        ],
+    )
+    @pytest.mark.parametrize("kind", [np.ma.MaskedArray, type("Derived", (np.ma.MaskedArray,), {})])
+    def test_a_masked_array_is_refused(self, use, kind):
+        with pytest.raises(TypeError, match="lose its mask"):
+            use(kind([0, 1], mask=[False, True]))
+
 
 class TestPyTorch:
     @pytest.mark.parametrize("dtype", DTYPES)
@@ -95,8 +149,55 @@ class TestPyTorch:
         torch.testing.assert_close(torch.from_dlpack(nd.from_dlpack(theirs)), theirs)
         assert nd.zeros(out=theirs).sum() == 0
 
-    def test_a_reversed_view_arrives_in_order(self, torch):
-        assert torch.from_dlpack(nd.slice(nd.asarray([1, 2, 3]), step=-1)).tolist() == [3, 2, 1]
+    def test_a_reversed_view_is_copied_only_on_request(self, torch):
+        x = nd.asarray([1, 2, 3])[::-1]
+        assert torch.from_dlpack(x, copy=True).tolist() == [3, 2, 1]
+        with pytest.raises(BufferError, match="copy=True"):
+            torch.from_dlpack(x)
+
+    def test_a_reversed_axis_of_one_element_is_shared(self, torch):
+        x = nd.zeros(1, 2)
+        torch.from_dlpack(x[::-1])[0, 1] = 5
+        assert x.tolist() == [[0, 5]]
+
+    def test_read_only_memory_cannot_be_written_through_an_export(self, torch):
+        constant = bytes(4)
+        torch.from_dlpack(nd.asarray(np.frombuffer(constant, np.uint8))).fill_(1)
+        assert list(constant) == [0] * 4
+
+    @pytest.mark.parametrize("dtype", ["int64", "uint8", "float32"])
+    def test_asarray_does_not_misread_the_bytes(self, torch, dtype):
+        with pytest.raises((BufferError, RuntimeError), match=r"buffer|from_dlpack"):
+            torch.asarray(nd.zeros(4, 2, dtype=dtype))
+
+    @pytest.mark.parametrize("use", [nd.from_dlpack, nd.asarray])
+    def test_an_import_keeps_the_memory_that_a_parameter_leaves(self, torch, use):
+        model, memory = torch.nn.Linear(2, 2).requires_grad_(False), np.ones((2, 2), np.float32)
+        model.weight.data = torch.from_numpy(memory)
+        is_alive = weakref.ref(memory)
+        ours = use(model.weight)
+        del memory
+        model.half()
+        assert is_alive() is not None
+        assert ours.tolist() == [[1, 1], [1, 1]]
+
+    @pytest.mark.usefixtures("torch")
+    def test_an_export_is_released_after_a_subinterpreter_has_run(self):
+        printed = run_python("""
+            import sys, weakref
+            import ndforge as nd, numpy as np, torch
+
+            name = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+            interpreters = __import__(name)
+            interpreters.destroy(interpreters.create())
+            memory = np.ones(4)
+            is_alive = weakref.ref(memory)
+            tensor = torch.from_dlpack(nd.from_dlpack(memory))
+            del memory, tensor
+            nd.from_dlpack(np.ones(1))
+            print(is_alive())
+        """)
+        assert printed == "None"
 
     @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
     def test_a_strided_fill_leaves_the_gaps_alone(self, torch, dtype):

@@ -86,6 +86,17 @@ def test_a_state_dict_is_a_snapshot_from_which_steps_repeat(device, rule, settin
     assert described(second.state_dict()) == described(first.state_dict())
 
 
+@pytest.mark.parametrize("library", ["dlpack", "numpy"])
+def test_writing_to_a_slot_leaves_the_optimizer_alone(torch, library):
+    weight = nd.zeros(2)
+    optimizer = nd.optim.SGD([weight], lr=1, momentum=0.5)
+    optimizer.step([nd.ones(2)])
+    slot = optimizer.state_dict()["optimizer.state.0.momentum_buffer"]
+    (torch.from_dlpack(slot) if library == "dlpack" else torch.from_numpy(slot.numpy())).fill_(100)
+    optimizer.step([nd.ones(2)])
+    assert (weight.tolist(), slot.tolist()) == ([-2.5, -2.5], [100, 100])
+
+
 def test_state_is_saved_for_settings_changed_since_the_last_step():
     optimizer = nd.optim.RMSprop([nd.ones(1)], momentum=0.5)
     optimizer.step([nd.ones(1)])

@@ -48,8 +48,8 @@ public sealed partial class NDArray
 
     /// <summary>Exports the array as a <c>DLManagedTensorVersioned</c>, without a copy.</summary>
     /// <remarks>
-    /// Gradients do not flow through the export. For a consumer on another stream, see
-    /// <see cref="Cuda.StreamWait"/>.
+    /// A read-only array is copied, since a consumer may ignore the flag. Gradients do not flow
+    /// through the export. For a consumer on another stream, see <see cref="Cuda.StreamWait"/>.
     /// </remarks>
     /// <returns>A tensor to consume or dispose, which keeps the memory alive.</returns>
     public DLPackTensor ToDLPack()

@@ -6,6 +6,7 @@
 #include "dtypes.h"
 #include "lists.h"
 #include "numbers.h"
+#include "numpy_arrays.h"
 #include "shard.h"
 
 namespace ndf::python {
@@ -153,8 +154,10 @@ Value Arguments::IndexOf(PyObject* object) {
 }
 
 int64_t Arguments::IntegerOf(PyObject* object, const NDFArgInfo& arg, const char* wanted) const {
-  if (PyLong_CheckExact(object) == 0 && PyIndex_Check(object) == 0)
-    RefuseType(object, arg.name, wanted);
+  if (PyLong_CheckExact(object) == 0) {
+    if (PyIndex_Check(object) == 0) RefuseType(object, arg.name, wanted);
+    RefuseIfMasked(object);
+  }
   int overflow = 0;
   const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
   if (overflow != 0) {

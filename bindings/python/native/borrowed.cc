@@ -47,6 +47,20 @@ bool IsTorchTensor(PyObject* object) {
   return torch != nullptr && PyObject_TypeCheck(object, torch->tensor_type) != 0;
 }
 
+bool RequiresGrad(PyObject* torch_tensor) {
+  static PyObject* const kRequiresGrad = Name("requires_grad");
+  return Object(PyObject_GetAttr(torch_tensor, kRequiresGrad)).get() == Py_True;
+}
+
+void RefuseIfTorchRecords(PyObject* object) {
+  if (!IsTorchTensor(object) || !RequiresGrad(object) || Get<int>(NDFGetGradEnabled) == 0) return;
+  if (Object(PyObject_CallNoArgs(Import("torch", "is_grad_enabled").get())).get() != Py_True)
+    return;
+  Raise(PyExc_TypeError,
+        "a PyTorch tensor that is given as a number, or in a list, would get no gradient; detach "
+        "it first");
+}
+
 void RequirePlainValues(PyObject* torch_tensor, const Array& described) {
   // Once storage is freed, as FSDP does, a view's address is its offset from null.
   const NDFArrayInfo info = described.info();
@@ -80,13 +94,13 @@ const Array* BorrowedTensors::Borrow(PyObject* object, Use use) {
     if (use == Use::kWrite) written_torch_tensors_.push_back(object);
     return &arrays_.emplace_back(FromTorch(object, use));
   }
-  return HasDLPack(object) ? &arrays_.emplace_back(ImportDLPack(object)) : nullptr;
+  if (!HasDLPack(object)) return nullptr;
+  return &arrays_.emplace_back(use == Use::kWrite ? ImportDLPack(object) : ImportToRead(object));
 }
 
 Array BorrowedTensors::FromTorch(PyObject* tensor, Use use) {
   const DLPackExchangeAPI* api = FindTorch()->exchange;
-  if (api == nullptr || use == Use::kView)
-    return ImportDLPack(Object(PyObject_CallMethod(tensor, "detach", nullptr)).get());
+  if (api == nullptr || use == Use::kView) return ImportDetached(tensor);
   // With no deleter, the engine need not wait for the device: the caller keeps the tensor alive.
   DLManagedTensorVersioned view;
   view.version = api->header.version;

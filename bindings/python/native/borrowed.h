@@ -9,6 +9,11 @@ namespace ndf::python {
 // Whether it is a torch.Tensor. This never imports PyTorch.
 bool IsTorchTensor(PyObject* object);
 
+bool RequiresGrad(PyObject* torch_tensor);
+
+// Fails for a PyTorch tensor that requires a gradient, unless either library's recording is off.
+void RefuseIfTorchRecords(PyObject* object);
+
 // Fails if the memory that PyTorch described does not hold the tensor's values.
 void RequirePlainValues(PyObject* torch_tensor, const Array& described);
 

@@ -29,6 +29,12 @@ void Describe(const NDFArrayInfo& info, Py_buffer& view, int flags) {
   if (Wants(flags, PyBUF_WRITABLE) && info.is_read_only != 0) {
     Raise(PyExc_BufferError, "the array is read-only");
   }
+  // torch.asarray() asks so, and then takes the bytes for float32 whatever they are.
+  if (!Wants(flags, PyBUF_FORMAT)) {
+    Raise(PyExc_BufferError,
+          "the array was asked for bytes with no dtype; pass memoryview(x) to give it as raw "
+          "bytes, or use from_dlpack(x) to give it as a tensor");
+  }
   auto strides = std::make_unique<ByteStrides>();
   view.itemsize = ItemSize(static_cast<NDFDType>(info.dtype));
   for (int axis = 0; axis < info.ndim; ++axis)
@@ -37,7 +43,7 @@ void Describe(const NDFArrayInfo& info, Py_buffer& view, int flags) {
   view.len = info.size * view.itemsize;
   view.readonly = info.is_read_only;
   view.ndim = info.ndim;
-  view.format = Wants(flags, PyBUF_FORMAT) ? const_cast<char*>(kFormats[info.dtype]) : nullptr;
+  view.format = const_cast<char*>(kFormats[info.dtype]);
   view.shape = const_cast<int64_t*>(info.shape);
   view.strides = strides->data();
   view.suboffsets = nullptr;
@@ -66,9 +72,12 @@ int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
     if (array == nullptr) Raise(PyExc_BufferError, "the array was never initialized");
     RequireExportable(*array);
     // An export makes the engine look out for writes to this memory that come back through NumPy.
-    DLManagedTensorVersioned* exported = array->ToDLPack();
-    exported->deleter(exported);
-    Describe(array->info(), *view, flags);
+    const NDFArrayInfo info = array->info();
+    if (info.is_read_only == 0) {
+      DLManagedTensorVersioned* exported = array->ToDLPack();
+      exported->deleter(exported);
+    }
+    Describe(info, *view, flags);
     return Object::Retain(self);
   });
   return view->obj != nullptr ? 0 : -1;

@@ -7,6 +7,7 @@
 #include "borrowed.h"
 #include "gil.h"
 #include "gradients.h"
+#include "numpy_arrays.h"
 
 namespace ndf::python {
 namespace {
@@ -85,6 +86,22 @@ bool HasNegativeStrides(const NDFArrayInfo& info) {
                      [](int64_t stride) { return stride < 0; });
 }
 
+// PyTorch aborts the process on a negative stride, and a producer cannot tell who is asking. Nor
+// will a copy do unless one is asked for: PyTorch would let it be written, even if it is flagged.
+Array WithPositiveStrides(Array array) {
+  static const Op kSlice("array.slice");
+  for (int axis = 0; axis < array.ndim(); ++axis) {
+    if (array.strides()[axis] >= 0) continue;
+    if (array.shape()[axis] > 1 && array.size() > 0) {
+      Raise(PyExc_BufferError,
+            "a view with negative strides cannot be shared through DLPack; pass copy=True, or "
+            "share it with numpy()");
+    }
+    array = kSlice({{"x", array}, {"axis", axis}, {"step", -1}});
+  }
+  return array;
+}
+
 // The stream that a producer must order its writes before.
 Object StreamFor(PyObject* producer) {
   static PyObject* const kDevice = Name("__dlpack_device__");
@@ -130,14 +147,29 @@ Array FromTensor(DLManagedTensorVersioned* tensor) {
 bool IsNumPyArray(PyObject* object) { return std::strcmp(TypeName(object), "numpy.ndarray") == 0; }
 
 // It is always on the CPU, so there is no device to ask about.
-Array FromNumPy(PyObject* array) {
+Array FromNumPy(PyObject* array, uint64_t more_flags = 0) {
   static PyObject* const kDType = Name("dtype");
   // NumPy does not export the bfloat16 that ml_dtypes adds to it.
   if (std::strstr(TypeName(Object(PyObject_GetAttr(array, kDType)).get()), "bfloat16") != nullptr) {
-    const Array bits = FromNumPy(Object(PyObject_CallMethod(array, "view", "s", "uint16")).get());
+    const Array bits =
+        FromNumPy(Object(PyObject_CallMethod(array, "view", "s", "uint16")).get(), more_flags);
     return Op("array.bitcast")({{"x", bits}, {"dtype", NDF_BFLOAT16}});
   }
-  return FromTensor(TakeTensor(RequestCapsule(array, Object::Retain(Py_None)).get(), true));
+  auto* tensor = TakeTensor(RequestCapsule(array, Object::Retain(Py_None)).get(), true);
+  tensor->flags |= more_flags;
+  return FromTensor(tensor);
+}
+
+Array FromProducer(PyObject* producer, bool is_unversioned_writable, PyObject* error_if_copied) {
+  auto* tensor =
+      TakeTensor(RequestCapsule(producer, StreamFor(producer)).get(), is_unversioned_writable);
+  const bool is_copied = (tensor->flags & DLPACK_FLAG_BITMASK_IS_COPIED) != 0;
+  if (is_copied) tensor->flags |= DLPACK_FLAG_BITMASK_READ_ONLY;  // Writes would be lost.
+  Array array = FromTensor(tensor);
+  if (is_copied && error_if_copied != Py_None) {
+    Raise(error_if_copied, "copy is False, but the %s could give only a copy", TypeName(producer));
+  }
+  return array;
 }
 
 }  // namespace
@@ -157,26 +189,28 @@ Object ExportCapsule(const Array& array, PyObject* stream, PyObject* max_version
   }
   const bool wants_copy = copy != Py_None && CheckPython(PyObject_IsTrue(copy)) != 0;
   const bool moves = target.type != info.device.type || target.id != info.device.id;
-  // PyTorch aborts the process on these, and a producer cannot tell who is asking.
-  const bool is_reversed = HasNegativeStrides(info);
-  if (copy != Py_None && !wants_copy && (moves || is_reversed)) {
+  if (copy != Py_None && !wants_copy && (moves || info.is_read_only != 0)) {
     Raise(PyExc_BufferError, "copy is False, but %s needs a copy",
-          moves ? "another device" : "a view with negative strides");
+          moves ? "another device" : "a read-only array, which the consumer might write,");
   }
-  const bool copies = wants_copy || moves || is_reversed;
-  const Array exported =
-      copies ? CallEngine([&] { return Op("array.copy")({{"x", array}, {"device", target}}); })
-             : array;
-  OrderConsumer(target, stream);
-  if (!is_versioned) {
-    return ToCapsule(
+  const bool copies = wants_copy || moves;
+  const bool is_shared = !copies && info.is_read_only == 0;
+  Array exported = is_shared && HasNegativeStrides(info) ? WithPositiveStrides(array) : array;
+  if (copies) {
+    exported = CallEngine([&] { return Op("array.copy")({{"x", array}, {"device", target}}); });
+  }
+  Object capsule;
+  if (is_versioned) {
+    // The engine itself copies a read-only array.
+    DLManagedTensorVersioned* tensor = CallEngine([&] { return exported.ToDLPack(); });
+    if (copies) tensor->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+    capsule = ToCapsule(tensor);
+  } else {
+    capsule = ToCapsule(
         AsBufferError([&] { return Get<DLManagedTensor*>(MXNDArrayToDLPack, exported.handle()); }));
   }
-  DLManagedTensorVersioned* tensor = exported.ToDLPack();
-  if (copies) tensor->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
-  // Writes to a copy that nobody asked for would be lost without a word.
-  if (copies && !wants_copy && !moves) tensor->flags |= DLPACK_FLAG_BITMASK_READ_ONLY;
-  return ToCapsule(tensor);
+  OrderConsumer(target, stream);
+  return capsule;
 }
 
 bool HasDLPack(PyObject* object) {
@@ -193,16 +227,36 @@ Array ImportDLPack(PyObject* source, PyObject* error_if_copied) {
     Raise(PyExc_TypeError, "expected a DLPack capsule or an object with __dlpack__, not %s",
           TypeName(source));
   }
-  const bool is_torch = IsTorchTensor(source);
+  RefuseIfMasked(source);
+  // PyTorch itself refuses to export a tensor that requires a gradient.
+  if (IsTorchTensor(source) && !RequiresGrad(source))
+    return ImportDetached(source, error_if_copied);
   // An unversioned tensor cannot say that it is immutable, as JAX's are.
-  auto* tensor = TakeTensor(RequestCapsule(source, StreamFor(source)).get(), is_torch);
-  const bool is_copied = (tensor->flags & DLPACK_FLAG_BITMASK_IS_COPIED) != 0;
-  if (is_copied) tensor->flags |= DLPACK_FLAG_BITMASK_READ_ONLY;  // Writes would be lost.
-  Array array = FromTensor(tensor);
-  if (is_copied && error_if_copied != Py_None) {
-    Raise(error_if_copied, "copy is False, but the %s could give only a copy", TypeName(source));
+  return FromProducer(source, /*is_unversioned_writable=*/false, error_if_copied);
+}
+
+Array ImportToRead(PyObject* source) {
+  try {
+    return ImportDLPack(source);
+  } catch (const PythonError&) {
+    if (PyErr_ExceptionMatches(PyExc_BufferError) == 0) throw;
+    const Object copy = [&] {
+      const SavedError refusal;
+      return Repacked(source);
+    }();
+    if (copy.get() == Py_None) throw;
+    PyErr_Clear();
+    return FromNumPy(copy.get(), DLPACK_FLAG_BITMASK_READ_ONLY);
   }
-  if (is_torch) RequirePlainValues(source, array);
+}
+
+Array ImportDetached(PyObject* torch_tensor, PyObject* error_if_copied) {
+  static PyObject* const kDetach = Name("detach");
+  // A capsule keeps its tensor alive, but not memory that the tensor has moved out of, as a
+  // parameter does on half() or to(). Nobody else has the detached tensor to move it.
+  const Object detached(PyObject_CallMethodNoArgs(torch_tensor, kDetach));
+  Array array = FromProducer(detached.get(), /*is_unversioned_writable=*/true, error_if_copied);
+  RequirePlainValues(detached.get(), array);
   return array;
 }
 

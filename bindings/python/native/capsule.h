@@ -13,6 +13,12 @@ Object ExportCapsule(const Array& array, PyObject* stream, PyObject* max_version
 // that is read-only, or else `error_if_copied` is raised unless it is None.
 Array ImportDLPack(PyObject* source, PyObject* error_if_copied = Py_None);
 
+// The same, but a NumPy array that cannot be shared gives a read-only copy.
+Array ImportToRead(PyObject* source);
+
+// Shares a PyTorch tensor's memory, even if it requires a gradient.
+Array ImportDetached(PyObject* torch_tensor, PyObject* error_if_copied = Py_None);
+
 bool HasDLPack(PyObject* object);
 
 }  // namespace ndf::python

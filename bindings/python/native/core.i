@@ -13,6 +13,7 @@
 #include "gradients.h"
 #include "item.h"
 #include "lists.h"
+#include "numpy_arrays.h"
 #include "operators.h"
 #include "optimizer.h"
 #include "plan.h"
@@ -274,6 +275,7 @@ bool py_set_grad_enabled(bool is_enabled) { return Get<int>(NDFSetGradEnabled, i
 PyObject* py_from_dlpack(PyObject* source, PyObject* error_if_copied) {
   return Wrap(ImportDLPack(source, error_if_copied)).release();
 }
+PyObject* py_repacked(PyObject* source) { return Repacked(source).release(); }
 PyObject* py_from_list(PyObject* nested, PyObject* dtype) { return Wrap(FromList(nested, dtype)).release(); }
 
 // SWIG's metatype refuses setattr(). This also fills the slot of a special method. None deletes.

@@ -36,6 +36,11 @@ NDFDType DTypeOf(PyObject* object) {
   return static_cast<NDFDType>(found - objects.begin());
 }
 
+std::optional<NDFDType> MatchingDType(PyObject* object) {
+  const Object ours(PyObject_CallOneArg(Import("ndforge._dtype", "match").get(), object));
+  return ours.get() != Py_None ? std::optional(DTypeOf(ours.get())) : std::nullopt;
+}
+
 std::optional<NDFDType> DTypeOfNumPyScalar(PyObject* object) {
   static std::map<PyTypeObject*, std::optional<NDFDType>> by_type;  // NumPy's types never die.
   if (!std::string_view(TypeName(object)).starts_with("numpy.")) return std::nullopt;
@@ -43,9 +48,7 @@ std::optional<NDFDType> DTypeOfNumPyScalar(PyObject* object) {
     return known->second;
   std::optional<NDFDType> dtype;
   if (CheckPython(PyObject_IsInstance(object, Import("numpy", "generic").get())) != 0) {
-    const Object ours(PyObject_CallOneArg(Import("ndforge._dtype", "match").get(),
-                                          Object::Retain(object).Attribute("dtype").get()));
-    if (ours.get() != Py_None) dtype = DTypeOf(ours.get());
+    dtype = MatchingDType(Object::Retain(object).Attribute("dtype").get());
   }
   return by_type[Py_TYPE(object)] = dtype;
 }

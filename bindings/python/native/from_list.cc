@@ -1,174 +1,247 @@
+// Nested lists that hold arrays, NumPy's scalars or other sequences, besides numbers.
 #include <algorithm>
-#include <array>
+#include <vector>
 
+#include "borrowed.h"
+#include "capsule.h"
 #include "dtypes.h"
+#include "gil.h"
 #include "lists.h"
+#include "number_lists.h"
 #include "numbers.h"
+#include "numpy_arrays.h"
 
 namespace ndf::python {
 namespace {
 
-// A list, a tuple or a number that stands for an array, a range, a NumPy scalar and the like.
-Object Plain(PyObject* object) {
-  if (IsNested(object) || BuiltinNumber(object)) return Object::Retain(object);
-  Object plain;
+bool IsSame(NDFDevice a, NDFDevice b) { return a.type == b.type && a.id == b.id; }
+
+// An op may take long, and so release the GIL.
+Array Run(const Op& op, std::initializer_list<NDFValue> values) {
+  return CallEngine([&] { return op.Invoke(values); });
+}
+
+Array Converted(Array x, NDFDType dtype, NDFDevice device) {
+  static const Op kCopy("array.copy");
+  if (x.dtype() == dtype && IsSame(x.device(), device)) return x;
+  return Run(kCopy, {Value(x), Value(dtype), Value(device)});
+}
+
+Array Reshaped(const Array& x, std::span<const int64_t> shape) {
+  static const Op kReshape("array.reshape");
+  return Run(kReshape, {Value(x), Value(shape)});
+}
+
+Array NoElements(NDFDType dtype) { return Array::Empty(std::array<int64_t, 1>{0}, dtype); }
+
+// The engine's rule, for an array and another array or a number.
+NDFDType Promote(NDFDType dtype, const Value& other) {
+  static const Op kMultiply("math.multiply");
+  return Run(kMultiply, {Value(NoElements(dtype)), other}).dtype();
+}
+
+bool Overflowed(const Array& narrowed, const Array& exact) {
+  static const Op kAbs("math.abs");
+  static const Op kIsInf("math.isinf");
+  static const Op kNotEqual("math.not_equal");
+  static const Op kAny("math.any");
+  const auto is_inf = [](const Array& x) { return Run(kIsInf, {Value(Run(kAbs, {Value(x)}))}); };
+  const Array differs = Run(kNotEqual, {Value(is_inf(narrowed)), Value(is_inf(exact))});
+  return ToList(Run(kAny, {Value(differs)})).get() == Py_True;
+}
+
+// Nothing unless the object is a tensor or a buffer that we can read.
+std::optional<Array> ArrayIn(PyObject* object) {
+  if (const Array* ours = UnwrapArray(object)) return *ours;
+  if (!HasDLPack(object)) {
+    if (PyObject_CheckBuffer(object) == 0 || PyBytes_Check(object) != 0 ||
+        PyObject_HasAttrString(object, "dtype") != 0) {
+      return std::nullopt;
+    }
+    return SelfArray(
+        Object(PyObject_CallOneArg(Import("ndforge._convert", "asarray").get(), object)).get());
+  }
+  try {
+    if (!IsTorchTensor(object)) return ImportToRead(object);
+    RefuseIfTorchRecords(object);
+    const Object unconjugated(PyObject_CallMethod(object, "resolve_conj", nullptr));
+    return ImportDetached(
+        Object(PyObject_CallMethod(unconjugated.get(), "resolve_neg", nullptr)).get());
+  } catch (const PythonError&) {
+    if (PyErr_ExceptionMatches(PyExc_BufferError) == 0) throw;
+    PyErr_Clear();  // It may still list its elements, as NumPy's arrays of objects do.
+  } catch (const Error& error) {
+    if (error.kind() != NDF_DEVICE_ERROR) throw;  // So may a CUDA tensor, if we lack the add-on.
+  }
+  return std::nullopt;
+}
+
+// The list or the number that a range, a series of pandas and the like stand for.
+Object Listed(PyObject* object) {
+  Object listed;
   if (PyObject_HasAttrString(object, "tolist") != 0) {
-    plain = Object(PyObject_CallMethod(object, "tolist", nullptr));
+    listed = Object(PyObject_CallMethod(object, "tolist", nullptr));
   } else if (PySequence_Check(object) != 0 && PyUnicode_Check(object) == 0 &&
              PyBytes_Check(object) == 0) {
-    plain = Object(PySequence_List(object));
+    listed = Object(PySequence_List(object));
   }
-  if (plain.get() == nullptr || !(IsNested(plain.get()) || BuiltinNumber(plain.get()))) {
+  if (listed.get() == nullptr || !(IsNested(listed.get()) || BuiltinNumber(listed.get()))) {
     Raise(PyExc_TypeError, "cannot make an array from %s; its elements must be numbers",
           TypeName(object));
   }
-  return plain;
+  return listed;
 }
 
-// What the first items show. The others are checked against it as they are read.
-struct Outline {
-  explicit Outline(PyObject* nested) {
-    Object level = Plain(nested);
-    for (; IsNested(level.get()); level = Plain(PySequence_Fast_GET_ITEM(level.get(), 0))) {
-      if (ndim == NDF_MAX_NDIM) {
-        Raise(PyExc_ValueError, "the lists are nested deeper than %d dimensions", NDF_MAX_NDIM);
-      }
-      sizes[ndim] = PySequence_Fast_GET_SIZE(level.get());
-      if (sizes[ndim++] == 0) return;
+// The same value, but not of a subclass.
+Object AsPlainNumber(PyObject* number) {
+  if (IsPlainNumber(number)) return Object::Retain(number);
+  if (PyLong_Check(number) != 0) return Object(PyNumber_Index(number));
+  if (PyFloat_Check(number) != 0) return Object(PyFloat_FromDouble(PyFloat_AS_DOUBLE(number)));
+  return Object(PyComplex_FromCComplex(PyComplex_AsCComplex(number)));
+}
+
+// The numbers and arrays in nested lists, in row-major order.
+class Items {
+ public:
+  explicit Items(PyObject* nested) { Visit(nested, 0); }
+
+  // By ordinary ops, so that gradients flow back to the arrays.
+  Array Join(std::optional<NDFDType> wanted) const {
+    static const Op kConcat("array.concat");
+    static const Op kSlice("array.slice");
+    const Array numbers = wanted ? NumbersAs(*wanted) : PromotedNumbers();
+    if (arrays_.empty()) return Reshaped(numbers, shape_);
+
+    std::vector<Array> parts;
+    const auto add = [&, dtype = numbers.dtype()](Array part) {
+      const int64_t size = part.size();
+      parts.push_back(Reshaped(Converted(std::move(part), dtype, device_), {&size, 1}));
+    };
+    int64_t start = 0;
+    const auto add_numbers = [&](int64_t stop) {
+      if (stop > start) add(kSlice({{"x", numbers}, {"start", start}, {"stop", stop}}));
+      start = stop;
+    };
+    for (const auto& [array, numbers_before] : arrays_) {
+      add_numbers(numbers_before);
+      add(array);
     }
-    kind = BuiltinNumber(level.get()).value_or(Value()).kind;
+    add_numbers(numbers.size());
+    std::vector<NDFValue> values(parts.size());
+    std::ranges::transform(parts, values.begin(), [](const Array& part) { return Value(part); });
+    return Reshaped(Run(kConcat, {Value::List(values)}), shape_);
   }
 
-  std::array<int64_t, NDF_MAX_NDIM> sizes;
-  size_t ndim = 0;
-  int kind = NDF_VALUE_FLOAT;
-};
-
-// Calls take(number) on each element in order, until it gives false. Returns whether it never did.
-template <class Take>
-bool ForEachNumber(PyObject* object, std::span<const int64_t> shape, Take& take) {
-  const Object plain = Plain(object);
-  const auto has_length = [&] {
-    return IsNested(plain.get()) && PySequence_Fast_GET_SIZE(plain.get()) == shape[0];
+ private:
+  struct Placed {
+    Array array;
+    int64_t numbers_before;
   };
-  const auto require = [](bool is_even) {
-    if (!is_even)
-      Raise(PyExc_ValueError, "the nested lists are ragged: they differ in length or depth");
-  };
-  if (shape.empty()) {
-    const std::optional<Value> number = BuiltinNumber(plain.get());
-    require(number.has_value());
-    return take(number.value_or(Value()));
-  }
-  // No allocation has bounded the number of empty lists, which may all be one, so Ctrl-C must work.
-  if (shape[0] == 0) CheckPython(PyErr_CheckSignals());
-  for (int64_t i = 0; require(has_length()), i < shape[0];
-       ++i) {  // An item's methods could resize it.
-    PyObject* item = PySequence_Fast_GET_ITEM(plain.get(), i);
-    const std::optional<Value> number = shape.size() == 1 ? BuiltinNumber(item) : std::nullopt;
-    if (!(number ? take(*number)
-                 : ForEachNumber(Object::Retain(item).get(), shape.subspan(1), take))) {
-      return false;
-    }
-  }
-  return true;
-}
 
-// Reads the numbers as T, whose kind is `kind`, and notes the extremes for the engine to check.
-template <class T>
-struct Reader {
-  bool operator()(const Value& number) {
-    // The kinds are numbered from the narrowest to the widest.
-    if (number.kind > kind) {
-      wider = number.kind == NDF_VALUE_UINT && std::real(least) < 0 ? NDF_VALUE_FLOAT : number.kind;
-      return false;
+  void Visit(PyObject* object, size_t depth) {
+    if (IsNested(object)) return VisitList(object, depth);
+    const std::optional<NDFDType> dtype = DTypeOfNumPyScalar(object);
+    if (dtype) NoteDType(*dtype);
+    if (const std::optional<Value> number = BuiltinNumber(object)) {
+      if (!dtype) widest_kind_ = std::max(widest_kind_, number->kind);
+      return AddNumber(object, depth);
     }
-    if (kind == NDF_VALUE_UINT && number.kind == NDF_VALUE_INT && number.as.integer < 0) {
-      wider = NDF_VALUE_FLOAT;
-      return false;
+    if (dtype) return AddNumber(Listed(object).get(), depth);
+    RefuseIfMasked(object);
+    if (std::optional<Array> array = ArrayIn(object)) return AddArray(std::move(*array), depth);
+    if (PyObject_HasAttrString(object, "dtype") != 0) {
+      const std::optional<NDFDType> own =
+          MatchingDType(Object::Retain(object).Attribute("dtype").get());
+      if (own) NoteDType(*own);
     }
-    const T value = *next++ = As(number);
-    if constexpr (std::is_same_v<T, std::complex<double>>) {
-      if (value.imag() != 0) greatest = value;
-    } else {
-      least = std::min(least, value);
-      greatest = value > greatest || value != value ? value : greatest;  // A NaN stays.
-    }
-    return true;
+    Visit(Listed(object).get(), depth);
   }
 
-  static T As(const Value& number) {
-    switch (number.kind) {
-      case NDF_VALUE_FLOAT: return static_cast<T>(number.as.real);
-      case NDF_VALUE_UINT: return static_cast<T>(number.as.unsigned_integer);
-      case NDF_VALUE_COMPLEX:
-        if constexpr (std::is_same_v<T, std::complex<double>>) {
-          return {number.as.real_and_imag[0], number.as.real_and_imag[1]};
-        }
-        [[fallthrough]];
-      default: return static_cast<T>(number.as.integer);
-    }
+  void VisitList(PyObject* list, size_t depth) {
+    // Lists that hold each other many times over may be endless in effect, so Ctrl-C must work.
+    CheckPython(PyErr_CheckSignals());
+    const Object items(PySequence_Tuple(list));  // An item's methods could change the list.
+    const Py_ssize_t size = PyTuple_GET_SIZE(items.get());
+    NoteAxis(depth, size);
+    if (size == 0) NoteEnd(depth + 1);
+    for (Py_ssize_t i = 0; i < size; ++i) Visit(PyTuple_GET_ITEM(items.get(), i), depth + 1);
   }
 
-  int kind;
-  T* next;
-  int wider = 0;
-  T least{};
-  T greatest{};
+  void AddNumber(PyObject* number, size_t depth) {
+    NoteEnd(depth);
+    CheckPython(PyList_Append(numbers_.get(), AsPlainNumber(number).get()));
+  }
+
+  void AddArray(Array array, size_t depth) {
+    for (const int64_t size : array.shape()) NoteAxis(depth++, size);
+    NoteEnd(depth);
+    NoteDType(array.dtype());
+    if (device_.type == NDF_CPU) device_ = array.device();
+    arrays_.push_back({std::move(array), PyList_GET_SIZE(numbers_.get())});
+  }
+
+  // The first items give the shape, and the others must agree.
+  void NoteAxis(size_t depth, int64_t size) {
+    if (has_shape_) {
+      if (depth >= shape_.size() || shape_[depth] != size) RefuseRagged();
+      return;
+    }
+    if (depth == NDF_MAX_NDIM) RefuseDepth();
+    shape_.push_back(size);
+  }
+
+  void NoteEnd(size_t depth) {
+    if (depth != shape_.size()) RefuseRagged();
+    has_shape_ = true;
+  }
+
+  void NoteDType(NDFDType dtype) {
+    if (std::ranges::find(dtypes_, dtype) == dtypes_.end()) dtypes_.push_back(dtype);
+  }
+
+  Array NumbersAs(Value dtype) const {
+    return FromNumbers(numbers_.get(), dtype).value_or(Array());
+  }
+
+  // In the dtype of the whole. Python's numbers widen that only by their kind, or to be in range.
+  Array PromotedNumbers() const {
+    if (dtypes_.empty()) return NumbersAs(Value());
+    NDFDType dtype = dtypes_[0];
+    for (const NDFDType other : std::span(dtypes_).subspan(1)) {
+      dtype = Promote(dtype, NoElements(other));
+    }
+    if (widest_kind_ == NDF_VALUE_DEFAULT) return NumbersAs(dtype);
+
+    dtype = Promote(dtype, NDFValue{.kind = widest_kind_, .count = 0, .as = {.real_and_imag = {}}});
+    const Array exact = FromNumbersExactly(numbers_.get()).value_or(Array());
+    try {
+      if (Array numbers = NumbersAs(dtype); !Overflowed(numbers, exact)) return numbers;
+    } catch (const Error& error) {
+      if (error.kind() != NDF_INVALID_ARGUMENT) throw;
+    }
+    return NumbersAs(Promote(dtype, NoElements(exact.dtype())));
+  }
+
+  std::vector<int64_t> shape_;
+  bool has_shape_ = false;
+  Object numbers_{PyList_New(0)};
+  int widest_kind_ = NDF_VALUE_DEFAULT;  // Of the numbers that have no dtype.
+  std::vector<Placed> arrays_;
+  std::vector<NDFDType> dtypes_;
+  NDFDevice device_ = kCpu;  // The first GPU, if an array is on one.
 };
-
-struct Attempt {
-  Array array;
-  int wider_kind;  // To try next, if there is no array.
-};
-
-template <class T>
-Attempt ReadAs(PyObject* nested, std::span<const int64_t> shape, int kind, NDFDType exact_dtype,
-               Value dtype) {
-  static const Op kFull("array.full");
-  static const Op kCopy("array.copy");
-  Array exact = Array::Empty(shape, exact_dtype);
-  Reader<T> reader{.kind = kind, .next = static_cast<T*>(exact.info().data)};
-  if (!ForEachNumber(nested, shape, reader)) return {.array = {}, .wider_kind = reader.wider};
-
-  // The engine knows the default dtype for a kind of number, and what fits in a dtype.
-  for (const T extreme : {reader.greatest, reader.least}) {
-    if (dtype.kind != NDF_VALUE_DEFAULT && extreme == T{}) continue;
-    const std::array<NDFValue, 3> values = {Value(std::span<const int64_t>()), Value(extreme),
-                                            dtype};
-    dtype = kFull.Invoke(values).dtype();
-  }
-  if (dtype.as.integer == exact_dtype) return {.array = std::move(exact), .wider_kind = 0};
-  const std::array<NDFValue, 2> values = {Value(exact), dtype};
-  return {.array = kCopy.Invoke(values), .wider_kind = 0};
-}
 
 }  // namespace
 
 Array FromList(PyObject* nested, PyObject* dtype) {
-  const Outline outline(nested);
-  const std::span shape(outline.sizes.data(), outline.ndim);
-  const Value wanted = dtype == Py_None ? Value() : Value(DTypeOf(dtype));
-  // Each attempt stops at the first number of a wider kind.
-  for (int kind = outline.kind;;) {
-    Attempt attempt = [&] {
-      switch (kind) {
-        case NDF_VALUE_BOOL: return ReadAs<bool>(nested, shape, kind, NDF_BOOL, wanted);
-        case NDF_VALUE_INT: return ReadAs<int64_t>(nested, shape, kind, NDF_INT64, wanted);
-        case NDF_VALUE_UINT: return ReadAs<uint64_t>(nested, shape, kind, NDF_UINT64, wanted);
-        case NDF_VALUE_FLOAT: return ReadAs<double>(nested, shape, kind, NDF_FLOAT64, wanted);
-        default: return ReadAs<std::complex<double>>(nested, shape, kind, NDF_COMPLEX128, wanted);
-      }
-    }();
-    if (attempt.array.handle() != nullptr) return std::move(attempt.array);
-    kind = attempt.wider_kind;
-  }
+  const auto wanted = dtype == Py_None ? std::nullopt : std::optional(DTypeOf(dtype));
+  std::optional<Array> array = FromNumbers(nested, wanted ? Value(*wanted) : Value());
+  return array ? std::move(*array) : Items(nested).Join(wanted);
 }
 
-Array OnDevice(Array on_host, NDFDevice device) {
-  static const Op kCopy("array.copy");
-  if (device.type == NDF_CPU) return on_host;
-  return kCopy({{"x", on_host}, {"device", device}});
+Array OnDevice(Array array, NDFDevice device) {
+  const NDFDType dtype = array.dtype();
+  return Converted(std::move(array), dtype, device);
 }
 
 }  // namespace ndf::python

@@ -56,11 +56,21 @@ int ReleaseWaiting(void* /*unused*/) {
   return 0;
 }
 
+// PyGILState_Check() always says yes once the process has made a subinterpreter.
+bool HoldsGil() {
+  const PyThreadState* own = PyGILState_GetThisThreadState();
+#if PY_VERSION_HEX >= 0x030D0000
+  return own != nullptr && own == PyThreadState_GetUnchecked();
+#else
+  return own != nullptr && own == _PyThreadState_UncheckedGet();
+#endif
+}
+
 void Delete(DLManagedTensorVersioned* tensor) {
   auto* foreign = reinterpret_cast<Foreign*>(tensor);
   if (Py_IsInitialized() == 0) return;  // The process is ending, and takes the memory with it.
   ThisThread& thread = this_thread;
-  if (thread.is_in_engine || PyGILState_Check() != 0) return Drop(foreign, thread);
+  if (thread.is_in_engine || HoldsGil()) return Drop(foreign, thread);
   Foreign* first = waiting.load();
   do {
     foreign->next = first;

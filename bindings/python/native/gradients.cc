@@ -10,7 +10,7 @@ Array OptionalArray(PyObject* tensor) {
   if (!HasDLPack(tensor)) {
     Raise(PyExc_TypeError, "grad must be an array or None, not %s", TypeName(tensor));
   }
-  return ImportDLPack(tensor);
+  return ImportToRead(tensor);
 }
 
 Object GradOf(const Array& array) {

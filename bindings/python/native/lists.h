@@ -1,4 +1,4 @@
-// Arrays to and from nested lists of Python numbers.
+// Arrays to and from nested lists.
 #pragma once
 
 #include "object.h"
@@ -12,10 +12,11 @@ inline bool IsNested(PyObject* object) {
 // A 0-d array gives a number.
 Object ToList(const Array& array);
 
-// `dtype` may be None, for the engine's default for the widest kind of number present.
+// The lists may hold arrays, through which gradients flow. `dtype` may be None, for the arrays'
+// common dtype, or else the engine's default for the widest kind of number present.
 Array FromList(PyObject* nested, PyObject* dtype);
 
-// An array of the host's, or a copy of it if `device` is a GPU.
-Array OnDevice(Array on_host, NDFDevice device);
+// The array, or a copy of it if it is on another device.
+Array OnDevice(Array array, NDFDevice device);
 
 }  // namespace ndf::python

@@ -38,16 +38,13 @@ inline std::optional<Value> BuiltinNumber(PyObject* object) {
   return Value(std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)));
 }
 
-// Those, and anything with no axes that has item(), such as a NumPy scalar.
+// The number in anything with no axes that has item(), such as a NumPy scalar. An array of ours
+// stays an array, for the engine to read or refuse.
+std::optional<Value> NumberInside(PyObject* object);
+
 inline std::optional<Value> NumberOf(PyObject* object) {
   if (const std::optional<Value> number = BuiltinNumber(object)) return number;
-  static PyObject* const kItem = Name("item");
-  static PyObject* const kNdim = Name("ndim");
-  if (PyObject_HasAttr(object, kItem) == 0 || PyObject_HasAttr(object, kNdim) == 0 ||
-      CheckPython(PyObject_IsTrue(Object(PyObject_GetAttr(object, kNdim)).get())) != 0) {
-    return std::nullopt;
-  }
-  return BuiltinNumber(Object(PyObject_CallMethodNoArgs(object, kItem)).get());
+  return NumberInside(object);
 }
 
 }  // namespace ndf::python

@@ -1,10 +1,12 @@
 #include "shard.h"
 
 #include "numbers.h"
+#include "numpy_arrays.h"
 
 namespace ndf::python {
 
 std::vector<int64_t> IntegersOf(PyObject* object, const char* context, const char* what) {
+  RefuseIfMasked(object);
   const bool is_one = IsInteger(object) || PySequence_Check(object) == 0;
   const Object tuple(is_one ? PyTuple_Pack(1, object) : PySequence_Tuple(object));
   std::vector<int64_t> integers;

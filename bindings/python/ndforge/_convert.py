@@ -11,8 +11,9 @@ __all__ = ["asarray", "asarrays", "from_dlpack"]
 
 # The struct module's codes, by the name of their dtype without its bits.
 _BUFFER_KINDS = {"bool": "?", "int": "bhilqn", "uint": "BHILQN", "float": "efd"}
-# The CPU, CUDA, and pinned and managed memory. From any other, only the producer can copy.
-_DLPACK_DEVICES = (1, 2, 3, 13)
+# DLPack's device types: the CPU and pinned memory, then CUDA's own and its managed memory.
+_HOST_MEMORY = (1, 3)
+_CUDA_MEMORY = (2, 13)
 
 
 def asarray(
@@ -26,8 +27,9 @@ def asarray(
     """An array from a tensor of any library, a buffer, nested lists or a number.
 
     Args:
-        obj: The values. A tensor's memory is shared unless the dtype or device differs.
-        dtype: By default that of `obj`. Python's numbers give bool, int64, float32 or complex64.
+        obj: The values. A tensor's memory is shared if it can be. Lists may hold arrays.
+        dtype: By default that of `obj`, or the common dtype of the arrays in it. Python's numbers
+            alone give bool, int64, float32 or complex64.
         device: By default that of `obj`, or the CPU.
         copy: True always copies, and False fails rather than copy.
         requires_grad: True gives a new leaf, and False an array with no gradient; `obj` stays as
@@ -37,12 +39,10 @@ def asarray(
         return _cut_off(asarray(obj, dtype, device, copy), requires_grad)
     if type(obj) is list and device is None and copy is None:
         return _core.from_list(obj, dtype)
-    if type(obj).__name__ == "MaskedArray":
-        raise TypeError("a masked array would lose its mask; pass its filled() or compressed()")
+    if isinstance(obj, Array):
+        return _converted(obj, dtype, device, copy, ValueError)
     if hasattr(obj, "__dlpack__"):
-        error = ValueError if copy is False else None
-        shared = obj if isinstance(obj, Array) else _core.from_dlpack(obj, error)
-        return _converted(shared, dtype, device, copy, ValueError)
+        return _imported(obj, dtype, device, copy, ValueError, may_repack=True)
     if copy is False:
         raise ValueError(
             f"copy is False, but an array cannot share memory with {type(obj).__name__}"
@@ -84,12 +84,7 @@ def from_dlpack(
         copy: True always copies, and False fails rather than copy.
         requires_grad: As for `asarray`.
     """
-    source: Any = x
-    can_be_asked = device is not None and hasattr(source, "__dlpack_device__")
-    if can_be_asked and source.__dlpack_device__()[0] not in _DLPACK_DEVICES:
-        source = source.__dlpack__(max_version=(1, 0), dl_device=(1, 0), copy=copy)
-    shared = _core.from_dlpack(source, BufferError if copy is False else None)
-    array = _converted(shared, None, device, copy, BufferError)
+    array = _imported(x, None, device, copy, BufferError, may_repack=bool(copy))
     return array if requires_grad is None else _cut_off(array, requires_grad)
 
 
@@ -106,6 +101,49 @@ def _cut_off(x: Array, requires_grad: bool) -> Array:
     return view
 
 
+def _imported(
+    source: Any,
+    dtype: DTypeLike | None,
+    device: DeviceLike | None,
+    copy: bool | None,
+    error: type[Exception],
+    may_repack: bool,
+) -> Array:
+    if device is not None and (capsule := _copy_on_host(source, device, copy, error)) is not None:
+        source, copy = capsule, None
+    try:
+        shared = _core.from_dlpack(source, error if copy is False else None)
+    except BufferError as refusal:
+        if not may_repack or (repacked := _core.repacked(source)) is None:
+            raise
+        if copy is False:
+            raise error(f"copy is False, but the array cannot be shared: {refusal}") from None
+        shared, copy = _core.from_dlpack(repacked, None), None
+    if dtype is None and device is None and not copy:
+        return shared
+    return _converted(shared, dtype, device, copy, error)
+
+
+def _copy_on_host(
+    source: Any, device: DeviceLike, copy: bool | None, error: type[Exception]
+) -> object:
+    """A capsule of the producer's own copy, which takes no add-on of ours. None if none is due."""
+    if isinstance(source, Array) or not hasattr(source, "__dlpack_device__"):
+        return None
+    memory = source.__dlpack_device__()[0]
+    is_cuda = memory in _CUDA_MEMORY
+    if memory in _HOST_MEMORY or (is_cuda and _ops.empty(0, device=device).device != "cpu"):
+        return None
+    if copy is False:
+        raise error("copy is False, but another device needs a copy")
+    try:
+        return source.__dlpack__(max_version=(1, 0), dl_device=(1, 0), copy=True)
+    except (TypeError, ValueError, BufferError, NotImplementedError):
+        if not is_cuda:
+            raise
+        return None  # The producer predates dl_device, or does not copy. We can.
+
+
 def _read(obj: object, dtype: DTypeLike | None) -> Array:
     if hasattr(obj, "dtype"):  # A NumPy scalar.
         return _core.from_list(obj, obj.dtype)
@@ -114,9 +152,13 @@ def _read(obj: object, dtype: DTypeLike | None) -> Array:
     except TypeError:
         return _core.from_list(obj, dtype)
     for kind, codes in _BUFFER_KINDS.items():
-        if view.format.lstrip("@=<") in tuple(codes):
+        if view.format.lstrip("@=<>!") in tuple(codes):
             name = kind if kind == "bool" else f"{kind}{8 * view.itemsize}"
-            return from_bytes(view.tobytes(), view.shape or (), name, "cpu")
+            data, shape = view.tobytes(), view.shape or ()
+            if not view.format.startswith((">", "!")):
+                return from_bytes(data, shape, name, "cpu")
+            # Reversing big-endian data swaps each element's bytes, and the order of the elements.
+            return _ops.copy(_ops.flip(from_bytes(data[::-1], shape, name, "cpu")))
     raise TypeError(f"no dtype matches the buffer format {view.format!r}")
 
 
