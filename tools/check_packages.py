@@ -17,6 +17,39 @@ EXTENSION_NEEDS = {"libgcc_s", "libndforge"}
 ROOT = Path(__file__).parents[1]
 CPU_LICENCES = {"LICENSE", *(path.name for path in (ROOT / "licenses").iterdir())}
 CUDA_LICENCES = {"LICENSE", "GCC-runtime.txt", "NVIDIA-CUDA-EULA.txt"}
+SPDX_NAMES = {
+    "DLPack.txt": "Apache-2.0",
+    "GCC-runtime.txt": "GPL-3.0-or-later WITH GCC-exception-3.1",
+    "GotoBLAS.txt": "BSD-2-Clause-Views",  # What OpenBLAS inherits from the University of Texas.
+    "Highway.txt": "Apache-2.0",  # Our choice of its two.
+    "LAPACK.txt": "BSD-3-Clause-Open-MPI",
+    "LICENSE": "Apache-2.0",
+    "NVIDIA-CUDA-EULA.txt": "LicenseRef-NVIDIA-CUDA-EULA",
+    "OpenBLAS.txt": "BSD-3-Clause",
+    "fmt.txt": "MIT",
+    "nlohmann-json.txt": "MIT",
+}
+# The files in which a package may declare its licences, and how.
+DECLARATIONS = {
+    "*.nuspec": r'<license type="expression">(.+)</license>',
+    "*.dist-info/METADATA": r"^License-Expression: (.+)",
+    "*/PKG-INFO": r"^License-Expression: (.+)",
+    "*/lib*/pkgconfig/ndforge.pc": r"^License: (.+)",
+    "README.md": r"^SPDX-License-Identifier: (.+)",
+    "*/share/doc/*/README.md": r"^SPDX-License-Identifier: (.+)",
+}
+
+
+def declaration_faults(folder: Path, licences: set[str]) -> Iterator[str]:
+    expected = " AND ".join(sorted({SPDX_NAMES[name] for name in licences}))
+    declared = {
+        expression
+        for files, pattern in DECLARATIONS.items()
+        for path in folder.glob(files)
+        for expression in re.findall(pattern, path.read_text(encoding="utf-8"), re.M)
+    }
+    if declared != {expected}:
+        yield f"it must declare the licence {expected!r}, but declares {sorted(declared)}"
 
 
 def library_faults(library: Path) -> Iterator[str]:
@@ -45,8 +78,10 @@ def package_faults(package: Path) -> Iterator[str]:
             shutil.unpack_archive(package, folder, filter="data")
         files = [path for path in Path(folder).rglob("*") if path.is_file()]
         names = {path.name for path in files}
-        for name in (CUDA_LICENCES if is_cuda else CPU_LICENCES) - names:
+        licences = CUDA_LICENCES if is_cuda else CPU_LICENCES
+        for name in licences - names:
             yield f"it lacks {name}"
+        yield from declaration_faults(Path(folder), licences)
         if is_zip and "libmxnet.so" in names:
             yield "it holds libmxnet.so"
         for path in files:
