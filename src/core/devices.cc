@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -31,11 +32,21 @@ constexpr const char* kRemedy =
     " of NDForge.Cuda (NuGet) or ndforge-cuda (the wheel, or the archive for C), build with "
     "-DNDFORGE_CUDA=ON, or set NDFORGE_CUDA_LIBRARY to the add-on's path";
 
-// Every package puts the add-on beside this library.
-Cuda LoadCuda() {
+// Every package puts the add-on beside this library. But .NET's script hosts leave each package
+// where NuGet unpacked it, in <package>/<version>/runtimes/<platform>/native.
+std::string AddOnPath() {
   const char* chosen = std::getenv("NDFORGE_CUDA_LIBRARY");
-  const std::string path =
-      chosen != nullptr && *chosen != '\0' ? chosen : os::LibraryFolder() + "/libndforge_cuda.so";
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  std::string beside = os::LibraryFolder() + "/libndforge_cuda.so";
+  constexpr std::string_view kPackage = "/ndforge/" NDFORGE_VERSION "/runtimes/";
+  const size_t start = beside.rfind(kPackage);
+  std::error_code ignored;
+  if (start == std::string::npos || std::filesystem::exists(beside, ignored)) return beside;
+  return beside.insert(start + kPackage.find('/', 1), ".cuda");
+}
+
+Cuda LoadCuda() {
+  const std::string path = AddOnPath();
   Cuda cuda;
   std::string reason;
   auto* entry = reinterpret_cast<BackendEntry>(os::LoadSymbol(path, kBackendEntryName, reason));
