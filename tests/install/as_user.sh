@@ -4,6 +4,7 @@ source "$(dirname "$0")/common.sh"
 
 dist=$root/dist
 jobs=$root/tests/install
+no_gpu="CUDA is unavailable: no @(NVIDIA driver|CUDA-capable)"
 export DOTNET_NOLOGO=1 DOTNET_CLI_TELEMETRY_OPTOUT=1
 # No server may outlive the folder that it runs from.
 export MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false
@@ -18,8 +19,7 @@ check_cuda() {
     return
   fi
   "$install"
-  expect_failure "$label with the add-on" "CUDA is unavailable: no @(NVIDIA driver|CUDA-capable)" \
-    "${job[@]}"
+  expect_failure "$label with the add-on" "$no_gpu" "${job[@]}"
 }
 
 # A library with the right name and no ABI that a binding accepts.
@@ -84,6 +84,32 @@ check_csharp() {
   }
   check_cuda "C#" "$native" add_cuda published/Job
   check_damage "C#" "$native/libndforge.so" published/Job
+  check_csharp_builds
+  check_fsharp_script
+}
+
+check_csharp_builds() {
+  # Without a host program, no platform needs a package from outside dist/.
+  local publish=(dotnet publish --output other --no-self-contained -p:UseAppHost=false --runtime)
+  for platform in win-x64 osx-arm64 linux-arm64 linux-musl-x64; do
+    expect_failure "C# for $platform" "NDF0002*$platform*linux-x64" "${publish[@]}" $platform
+  done
+  quietly "${publish[@]}" linux-arm64 -p:NDForgeUseOwnLibrary=true
+  quietly "${publish[@]}" linux-x64
+  expect_checksum "C# for linux-x64" dotnet other/Job.dll
+
+  echo 'new List<NDArray> { weight }[0] *= 2;' >>Program.cs
+  expect_failure "C#, op= on a list's element" "error NDF0001" dotnet build
+}
+
+# A script loads each package from its own folder.
+check_fsharp_script() {
+  if ! compgen -G "$dist/NDForge.Cuda.*" >/dev/null; then
+    echo "F# script with the add-on: skipped, since dist/ has none"
+    return
+  fi
+  printf '%s\n' '#r "nuget: NDForge.Cuda"' 'NDForge.Cuda.SetStream(0, 0n)' >job.fsx
+  expect_failure "F# script with the add-on" "$no_gpu" env CUDA_VISIBLE_DEVICES= dotnet fsi job.fsx
 }
 
 ulimit -c 0 # An unhandled exception aborts a .NET program.

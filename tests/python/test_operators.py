@@ -235,6 +235,18 @@ class TestMethods:
         for part, expected in zip(nd.split(ours(a), cuts, 1), np.split(a, cuts, 1), strict=True):
             assert_same(part, expected)
 
+    def test_where_is_a_method_of_the_condition(self):
+        a, b = np.array([5, 6]), np.array([7, 8])
+        assert_same((ours(a) > 5).where(a, b), np.where(a > 5, a, b))
+        assert_same((ours(a) > 5).where(1, b), np.where(a > 5, 1, b))
+
+    @pytest.mark.parametrize("dtype", ["float32", "bool"])
+    @pytest.mark.parametrize("make", [np.asarray, nd.asarray], ids=["numpy", "ours"])
+    def test_where_refuses_pytorchs_order_of_arguments(self, dtype, make):
+        x, y = nd.ones(2, dtype=dtype), nd.zeros(2, dtype=dtype)
+        with pytest.raises(TypeError, match=r"write ndforge\.where\(condition, x, y\)"):
+            x.where(make([False, True]), y)
+
     def test_to_takes_a_device_or_a_dtype(self):
         x = nd.ones(2)
         assert x.to("cuda").device == "cuda:0"

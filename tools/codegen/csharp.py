@@ -108,7 +108,19 @@ def _op_table(registry: Registry) -> Lines:
         f'public static readonly Op {pascal_case(op.name)} = new("{op.name}");'
         for op in registry.ops
     ]
-    return block(["internal static class Ops"], spaced([version, ops]))
+    return block(["internal static class Ops"], spaced([version, ops, _spelling_table(registry)]))
+
+
+def _spelling_table(registry: Registry) -> Lines:
+    """A method that gives C#'s name for an op, an argument or a choice in an error message."""
+    parameters = [p for op in registry.ops for p in parameters_of(op)]
+    # A choice of one word could as well be plain English.
+    names = {c: pascal_case(c) for p in parameters for c in p.arg.choices if "_" in c}
+    names |= {p.arg.name: p.bare_name for p in parameters if p.arg.name != p.bare_name}
+    names |= {op.name: public_name(op) for op in registry.ops}
+    cases = [f'"{name}" => "{spelling}",' for name, spelling in names.items()]
+    header = "public static string? SpellingOf(string name) => name switch"
+    return [header, "{", *indent([*cases, "_ => null,"]), "};"]
 
 
 def _enums(parameters: list[Parameter]) -> list[Lines]:
@@ -250,11 +262,7 @@ def _preparer(op: Op, name: str) -> Lines:
 
 
 def _has_instance_form(op: Op) -> bool:
-    return (
-        _OWNERS[op.family] == "NDArray"
-        and op.args[0].type in (ArgType.ARRAY, ArgType.OPERAND)
-        and op.name not in _WRITTEN_BY_HAND
-    )
+    return _OWNERS[op.family] == "NDArray" and op.name not in _WRITTEN_BY_HAND and op.has_subject
 
 
 def _instance_method(op: Op) -> Lines:

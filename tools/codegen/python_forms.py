@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from tools.codegen.registry import Arg, ArgType, Op, Registry, ResultKind
+from tools.codegen.registry import Arg, Op, Registry, ResultKind
 
 # The module that each family's functions go in. Those of "init" and "optim" become classes.
 MODULES = {"array": "_ops", "linalg": "_ops", "math": "_ops", "nn": "nn", "random": "random"}
@@ -93,7 +93,7 @@ def methods(registry: Registry) -> list[Form]:
 def _is_method(op: Op) -> bool:
     return (
         MODULES.get(op.family) == "_ops"
-        and op.args[0].type in (ArgType.ARRAY, ArgType.OPERAND)
+        and op.has_subject
         and op.name not in _WRAPPED | _PROPERTIES
     )
 

@@ -84,6 +84,17 @@ class Op:
         return self.name.partition(".")[2]
 
     @property
+    def has_subject(self) -> bool:
+        """Whether its first argument is the array that it works on, and so suits a method's self.
+
+        Other libraries' methods put that array first even where their function does not, as with
+        `where`. So a first array of another name gets no method that is not written by hand.
+        """
+        first = self.args[0]
+        is_array = first.type in (ArgType.ARRAY, ArgType.OPERAND)
+        return is_array and first.name in ("x", "x1", "a", "c")
+
+    @property
     def lone_argument_error(self) -> str | None:
         """Why an initializer refuses one unnamed setting, which MXNet would take as the scale."""
         advice = {"loc": "(0, s)", "low": "(-s, s)"}.get(first := self.args[0].name)

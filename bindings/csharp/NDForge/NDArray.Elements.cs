@@ -166,7 +166,7 @@ public sealed unsafe partial class NDArray
     private T CopyElement<T>(ReadOnlySpan<long> index)
         where T : unmanaged
     {
-        using NDArray element = this[[.. index]];
+        using NDArray element = Index(this, [.. index]);
         T value = default;
         element.CopyTo(new Span<T>(ref value));
         return value;

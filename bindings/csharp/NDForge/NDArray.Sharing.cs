@@ -30,8 +30,8 @@ public sealed partial class NDArray
 
     /// <summary>Views a DLPack tensor as an array, without a copy.</summary>
     /// <param name="tensor">
-    /// Is consumed, even if the call fails. Pending device writes to it must be ordered before this
-    /// thread's stream.
+    /// Is consumed, even if the call fails. Pending device writes to it must be ordered before the
+    /// current stream.
     /// </param>
     /// <param name="requiresGrad">Whether to make it a leaf, which collects a gradient.</param>
     /// <returns>A new array to dispose.</returns>

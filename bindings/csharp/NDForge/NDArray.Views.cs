@@ -1,3 +1,6 @@
+using System.ComponentModel;
+using System.Runtime.CompilerServices;
+
 namespace NDForge;
 
 // The instance forms of ops that C# has a better spelling for than the generated one.
@@ -16,6 +19,19 @@ public sealed partial class NDArray
     {
         get => Index(this, key);
         set => Assign(this, key, value);
+    }
+
+    /// <summary>Makes <c>x[[0, 1]]</c> an error, since it would mean <c>x[0, 1]</c>.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    [OverloadResolutionPriority(1)]
+    [Obsolete(
+        "A list is not an index. To pick rows, write x[NDArray.FromSpan([0, 1])]. For one part on "
+            + "each axis, write x[0, 1], or pass a Subscript[].",
+        error: true)]
+    public NDArray this[List<Subscript> list]
+    {
+        get => throw new NotSupportedException();
+        set => throw new NotSupportedException();
     }
 
     /// <summary>Views the array with its axes in another order.</summary>

@@ -1,3 +1,4 @@
+using System.Diagnostics.CodeAnalysis;
 using System.Runtime.CompilerServices;
 using NDForge.Interop;
 
@@ -18,6 +19,8 @@ public sealed unsafe partial class NDArray : IDisposable
     // over the engine's could outlive the handle.
     private readonly InlineArray8<long> _fewAxes;
     private readonly long[]? _manyAxes;
+
+    private bool _wasDisposedByScope;
 
     internal NDArray(nint pointer)
     {
@@ -83,7 +86,7 @@ public sealed unsafe partial class NDArray : IDisposable
     {
         get
         {
-            ObjectDisposedException.ThrowIf(IsDisposed, this);
+            ThrowIfDisposed();
             return _handle;
         }
     }
@@ -94,7 +97,7 @@ public sealed unsafe partial class NDArray : IDisposable
     {
         get
         {
-            ObjectDisposedException.ThrowIf(IsDisposed, this);
+            ThrowIfDisposed();
             return ref _info;
         }
     }
@@ -142,4 +145,32 @@ public sealed unsafe partial class NDArray : IDisposable
 
     internal static string Format(ReadOnlySpan<long> numbers) =>
         $"[{string.Join(", ", numbers.ToArray())}]";
+
+    internal void DisposeWithScope()
+    {
+        if (!IsDisposed)
+        {
+            _wasDisposedByScope = true;
+            Dispose();
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    private void ThrowIfDisposed()
+    {
+        if (IsDisposed)
+        {
+            ThrowDisposed();
+        }
+    }
+
+    [DoesNotReturn]
+    private void ThrowDisposed() => throw new ObjectDisposedException(
+        typeof(NDArray).FullName,
+        _wasDisposedByScope
+            ? "The array was created inside a DisposeScope, which disposed it when it ended. To "
+                + "let it live on, pass it to the scope's Keep or Detach. If it is made on first "
+                + "use, as in a Lazy<T> or a static field, create it inside "
+                + "'using (DisposeScope.Suspend())'."
+            : null);
 }

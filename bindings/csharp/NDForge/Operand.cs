@@ -16,6 +16,8 @@ public readonly struct Operand
 
     private Operand(Scalar number) => _number = number;
 
+    internal NDArray? Array => _array;
+
     internal ArrayHandle? Handle => _array?.Handle;
 
     /// <summary>Holds an array. Null leaves the argument out.</summary>

@@ -16,7 +16,8 @@ public sealed class ParameterGroup
     public double LearningRate
     {
         get => Get("lr").ToDouble();
-        set => Set("lr", value);
+        set => Native.Check(
+            Native.NDFOptimizerSetSetting(_optimizer, _index, "lr", OpValue.Of(value)));
     }
 
     /// <summary>The rule, with the settings that the next step will use.</summary>
@@ -26,8 +27,9 @@ public sealed class ParameterGroup
     /// <param name="name">As the engine spells it, such as <c>weight_decay</c>.</param>
     /// <param name="value">A number or a bool, or null for the default.</param>
     /// <exception cref="ArgumentException">The value does not fit.</exception>
-    public void Set(string name, Scalar? value) => Native.Check(Native.NDFOptimizerSetSetting(
-        _optimizer, _index, Native.CheckString(name), OpValue.Of(value)));
+    public void Set(string name, Scalar? value) => Native.CheckVerbatim(
+        Native.NDFOptimizerSetSetting(
+            _optimizer, _index, Native.CheckString(name), OpValue.Of(value)));
 
     private OpValue Get(string name)
     {

@@ -212,7 +212,7 @@ public sealed unsafe class Plan : IDisposable
 
     private static PlanHandle Adopt(int status, nint plan)
     {
-        Native.Check(status);
+        Native.CheckVerbatim(status);
         return new(plan);
     }
 

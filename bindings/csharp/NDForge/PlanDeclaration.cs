@@ -39,7 +39,8 @@ public sealed class PlanDeclaration
         EndRule();
         ArgumentNullException.ThrowIfNull(initializer);
         initializer.Bind(
-            null, null, this, static (op, values, self) => self.Attach(op.Name, null, values));
+            null, null, this,
+            static (op, values, self) => Native.Check(self.Attach(op.Name, null, values)));
         return _plan;
     }
 
@@ -62,7 +63,7 @@ public sealed class PlanDeclaration
                 values[i] = ValueOf(keys[i], settings[i].Value, texts);
             }
 
-            Attach(type, keys, values);
+            Native.CheckVerbatim(Attach(type, keys, values));
             return _plan;
         }
         finally
@@ -110,8 +111,8 @@ public sealed class PlanDeclaration
         }
     }
 
-    private void Attach(string type, string[]? keys, ReadOnlySpan<OpValue> values) =>
-        Native.Check(_isRule
+    private int Attach(string type, string[]? keys, ReadOnlySpan<OpValue> values) =>
+        _isRule
             ? Native.NDFPlanAddRule(_plan.Handle, _owner, type, values.Length, keys, values)
-            : Native.NDFPlanSetFiller(_plan.Handle, _owner, type, values.Length, keys, values));
+            : Native.NDFPlanSetFiller(_plan.Handle, _owner, type, values.Length, keys, values);
 }

@@ -100,7 +100,7 @@ public sealed unsafe class PreparedOp : IDisposable
         using var destination = new Lease(output?.Handle);
         var sources = new UsualPointers(first.Pointer, second.Pointer, third.Pointer);
         nint result = destination.Pointer;
-        Native.Check(Native.NDFPreparedOpRun(
+        CheckRun(Native.NDFPreparedOpRun(
             _handle.DangerousGetHandle(), (nint*)&sources, inputs.Length, &result, 1,
             autoGrad ? 1 : 0));
         GC.KeepAlive(this);
@@ -129,7 +129,7 @@ public sealed unsafe class PreparedOp : IDisposable
             fixed (nint* first = pointers)
             {
                 nint* results = first + inputs.Length;
-                Native.Check(Native.NDFPreparedOpRun(
+                CheckRun(Native.NDFPreparedOpRun(
                     self.Pointer, first, inputs.Length, results, outputs.Length, autoGrad ? 1 : 0));
                 for (int i = 0; i < outputs.Length; i++)
                 {
@@ -147,6 +147,15 @@ public sealed unsafe class PreparedOp : IDisposable
             {
                 lease.Dispose();
             }
+        }
+    }
+
+    // The caller knows a prepared op by its Name.
+    private void CheckRun(int status)
+    {
+        if (status != 0)
+        {
+            Native.Check(status, kept: Name);
         }
     }
 

@@ -14,6 +14,7 @@ try
         ["draw", string seed, string draw] => Draw(new(Parse(seed), Parse(draw)), Device.Cpu),
         ["drop-large-arrays"] => DropLargeArrays(),
         ["drop-histories"] => DropHistories(),
+        ["dispose-temporaries", string count] => DisposeTemporaries(Parse(count)),
         ["train"] => Train(),
         ["leave-busy", string how] => LeaveBusy(how == "exit"),
         _ => (object)"unknown command",
@@ -44,6 +45,27 @@ static long DropLargeArrays()
     }
 
     return most;
+}
+
+// Gives the full collections in the first step, and in fifty more.
+static string DisposeTemporaries(ulong count)
+{
+    return $"{CollectionsIn(1)} {CollectionsIn(50)}";
+
+    int CollectionsIn(int steps)
+    {
+        int before = GC.CollectionCount(GC.MaxGeneration);
+        for (int step = 0; step < steps; step++)
+        {
+            using var scope = new DisposeScope();
+            for (ulong i = 0; i < count; i++)
+            {
+                _ = NDArray.Empty([16 << 20], DType.UInt8);
+            }
+        }
+
+        return GC.CollectionCount(GC.MaxGeneration) - before;
+    }
 }
 
 // Each result is one number, whose history holds 64 MiB that no NDArray refers to any more.

@@ -87,6 +87,19 @@ public class AllocationTests
         }
     }
 
+    [Fact]
+    public void AWeightIsUpdatedWithoutRecording()
+    {
+        using var scope = new DisposeScope();
+        NDArray weight = NDArray.Ones([4], requiresGrad: true);
+
+        AssertAllocatesNothing(() =>
+        {
+            using GradScope noGrad = Autograd.NoGrad();
+            weight -= 1;
+        });
+    }
+
     private static void AssertAllocatesNothing(Action work)
     {
         work(); // Looks up the op, and fills the pools.

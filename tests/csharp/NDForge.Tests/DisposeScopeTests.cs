@@ -76,4 +76,42 @@ public class DisposeScopeTests
         Assert.False(other!.IsDisposed);
         other.Dispose();
     }
+
+    [Fact]
+    public void AnArrayThatAScopeDisposedSaysSoAndNamesTheWayOut()
+    {
+        var table = new Lazy<NDArray>(() => Counting([2]));
+        NDArray byHand;
+        using (new DisposeScope())
+        {
+            _ = table.Value;
+            (byHand = Counting([2])).Dispose();
+        }
+
+        AssertFails<ObjectDisposedException>("DisposeScope.Suspend()", () => table.Value.Exp());
+        AssertFails<ObjectDisposedException>("inside a DisposeScope", () => _ = table.Value.Rank);
+        AssertFails<ObjectDisposedException>("a disposed object", () => byHand.Exp());
+    }
+
+    [Fact]
+    public void NoScopeOwnsWhatIsCreatedWhileItIsSuspended()
+    {
+        NDArray lasting, kept, temporary, later;
+        using (new DisposeScope())
+        {
+            using (DisposeScope.Suspend())
+            {
+                lasting = Counting([1]);
+                using var inner = new DisposeScope();
+                kept = inner.Keep((temporary = Counting([1])) + 1);
+            }
+
+            later = Counting([1]);
+        }
+
+        Assert.Equal((false, false), (lasting.IsDisposed, kept.IsDisposed));
+        Assert.Equal((true, true), (temporary.IsDisposed, later.IsDisposed));
+        lasting.Dispose();
+        kept.Dispose();
+    }
 }

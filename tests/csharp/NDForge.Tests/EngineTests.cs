@@ -71,6 +71,31 @@ public class EngineTests
     }
 
     [Fact]
+    public void TheCudaAddOnIsFoundInItsOwnPackageFolder()
+    {
+        DirectoryInfo packages = Directory.CreateTempSubdirectory();
+        try
+        {
+            string library = Unpack("ndforge", Child.PathOf("libndforge.so"));
+            Unpack("ndforge.cuda", BuildSetting("CudaStandIn"));
+
+            Assert.Matches(FiveFloats, Child.Probe(
+                "draw-on-gpu", ("NDFORGE_LIBRARY", library), (Devices.LibraryVariable, "")));
+        }
+        finally
+        {
+            packages.Delete(recursive: true);
+        }
+
+        string Unpack(string package, string file)
+        {
+            string folder = packages.CreateSubdirectory(
+                $"{package}/{Engine.Version}/runtimes/linux-x64/native").FullName;
+            return File.CreateSymbolicLink($"{folder}/{Path.GetFileName(file)}", file).FullName;
+        }
+    }
+
+    [Fact]
     public void AMissingLibraryIsReportedWithThePlacesTriedAndCanBeNamed()
     {
         DirectoryInfo folder = Directory.CreateTempSubdirectory();

@@ -35,7 +35,7 @@ public class ErrorTests
         using NDArray x = Counting([2, 2]);
 
         AssertFails<ArgumentException>(
-            "rnd_type", () => new Xavier((XavierRndType)9).Initialize(x));
+            "rndType", () => new Xavier((XavierRndType)9).Initialize(x));
         Assert.Contains("99", Assert.ThrowsAny<ArgumentException>(() => x.To((DType)99)).Message);
         AssertFails<ArgumentException>("device", () => x.To(default(Device)));
     }

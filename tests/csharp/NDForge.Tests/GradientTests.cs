@@ -17,7 +17,7 @@ public class GradientTests
         y.Sum().Backward();
 
         Assert.Equal([2, 8, 18], x.Grad!.ToArray<float>());
-        AssertFails<ArgumentException>("retain_graph", () => y.Sum().Backward());
+        AssertFails<ArgumentException>("retainGraph", () => y.Sum().Backward());
         x.Grad = null;
         Assert.Null(x.Grad);
     }
@@ -121,11 +121,10 @@ public class GradientTests
     }
 
     [Fact]
-    public void ScopesNestAndBelongToOneThread()
+    public void ScopesNest()
     {
         using var scope = new DisposeScope();
         NDArray x = Leaf();
-        bool isEnabledElsewhere = false;
         using (Autograd.NoGrad())
         {
             using (Autograd.EnableGrad())
@@ -135,13 +134,10 @@ public class GradientTests
 
             x -= 1;
             Assert.False((x * 2).RequiresGrad);
-            var thread = new Thread(() => isEnabledElsewhere = Autograd.IsEnabled);
-            thread.Start();
-            thread.Join();
         }
 
         default(GradScope).Dispose();
-        Assert.True(isEnabledElsewhere && Autograd.IsEnabled);
+        Assert.True(Autograd.IsEnabled);
         Assert.True(typeof(GradScope).IsByRefLike);
         Assert.Equal([0, 1, 2], x.ToArray<float>());
     }

@@ -239,4 +239,10 @@ public class LifetimeTests
             made.Add(Counting([2]));
         }
     }
+
+    [Theory]
+    [InlineData(20, "^0 0$")]
+    [InlineData(100, " 0$")]
+    public void ALoopThatDisposesLargeArraysCausesNoFullCollections(int count, string expected) =>
+        Assert.Matches(expected, Child.Probe($"dispose-temporaries {count}"));
 }

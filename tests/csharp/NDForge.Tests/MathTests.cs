@@ -147,4 +147,16 @@ public sealed class MathTests
         Assert.Equal(7, NDArray.FullLike(template, 7, shape: []).GetValue<double>());
         Assert.Equal(2.5, NDArray.ScalarLike(2.5, template).GetValue<double>());
     }
+
+    [Fact]
+    public void WhereIsAMethodOfTheConditionAndRefusesTorchSharpsOrder()
+    {
+        using var scope = new DisposeScope();
+        NDArray x = NDArray.FromSpan([5, 6]), y = NDArray.FromSpan([7, 8]);
+        const string Advice = "NDArray.Where(condition, x, y)";
+
+        Assert.Equal([7, 6], (x > 5).Where(x, y).ToArray<int>());
+        AssertFails<ArgumentTypeException>(Advice, () => x.Where(x > 5, y));
+        AssertFails<ArgumentTypeException>(Advice, () => (x > 0).Where(x > 5, y > 7));
+    }
 }

@@ -84,7 +84,7 @@ public class OptimizerTests
         AssertFails<ArgumentException>(
             "parameter \"1\": shapes must match", () => optimizer.Step([first, NDArray.Ones([3])]));
         AssertFails<ArgumentException>("2 parameters, but 0 gradients", () => optimizer.Step([]));
-        AssertFails<ArgumentException>("lr must be", () => optimizer.LearningRate = -1);
+        AssertFails<ArgumentException>("learningRate must be", () => optimizer.LearningRate = -1);
 
         Assert.Equal([1, 1], first.ToArray<float>());
     }

@@ -16,6 +16,7 @@ internal sealed class ArrayHandle
     private readonly MemoryPressure.Buffer _buffer;
     private FinalizerSlot? _slot;
     private int _state;
+    private bool _wasAbandoned;
 
     public ArrayHandle(nint pointer, out ArrayInfo info)
     {
@@ -51,6 +52,13 @@ internal sealed class ArrayHandle
         }
     }
 
+    /// <summary>Closes a handle that nobody disposed.</summary>
+    public void CloseAbandoned()
+    {
+        _wasAbandoned = true;
+        Close();
+    }
+
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
     private bool AddIfOpen(int change, out int before)
     {
@@ -71,7 +79,7 @@ internal sealed class ArrayHandle
     {
         _slot!.Dispose();
         _slot = null;
-        MemoryPressure.RemoveUser(_buffer);
+        MemoryPressure.RemoveUser(_buffer, _wasAbandoned);
         _ = Native.MXNDArrayFree(Pointer);
     }
 

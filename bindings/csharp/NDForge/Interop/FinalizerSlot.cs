@@ -21,7 +21,7 @@ internal sealed class FinalizerSlot : CriticalFinalizerObject, IDisposable
     private FinalizerSlot? _next;
     private int _following;
 
-    ~FinalizerSlot() => _handle?.Close();
+    ~FinalizerSlot() => _handle?.CloseAbandoned();
 
     public static FinalizerSlot Take(ArrayHandle handle)
     {

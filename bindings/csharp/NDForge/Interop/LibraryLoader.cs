@@ -10,14 +10,19 @@ internal static class LibraryLoader
 {
     public const string Name = "ndforge";
     private const string PathVariable = "NDFORGE_LIBRARY";
-    private const string Remedy = "Reinstall the NDForge package, which has the library for "
-        + $"linux-x64 with glibc, or set {PathVariable} to a libndforge.so built for this platform.";
 
     private static readonly Assembly s_assembly = typeof(LibraryLoader).Assembly;
 
     // Loading on the first call, not in a type initializer, keeps the exception unwrapped.
     private static readonly Lazy<nint> s_library =
         new(() => Load(Environment.GetEnvironmentVariable(PathVariable), Ops.AbiVersion));
+
+    private static string Remedy =>
+        OperatingSystem.IsLinux() && RuntimeInformation.ProcessArchitecture == Architecture.X64
+        && !RuntimeInformation.RuntimeIdentifier.Contains("musl", StringComparison.Ordinal)
+            ? $"Reinstall the NDForge package, or set {PathVariable} to the path of libndforge.so."
+            : "The NDForge package has the library only for linux-x64, and this is "
+                + $"{RuntimeInformation.RuntimeIdentifier}. Set {PathVariable} to a build for it.";
 
     public static void Install() => NativeLibrary.SetDllImportResolver(
         s_assembly, (name, _, _) => name == Name ? s_library.Value : 0);

@@ -1,3 +1,5 @@
+using System.Runtime.InteropServices;
+
 namespace NDForge.Interop;
 
 /// <summary>
@@ -9,10 +11,6 @@ internal static class MemoryPressure
 {
     // Reporting small buffers too would make full collections the main cost of a short op.
     private const long LeastReportedBytes = 256 << 10;
-
-    // The runtime counts each report toward a full collection, even if it is withdrawn at once. So
-    // this much stays reported, for a loop that disposes its arrays to use again.
-    private const long MostSpareBytes = 64 << 20;
     private const long BytesPerBudgetCheck = 4 << 20;
     private const long LeastBudgetBytes = 512 << 20;
     private const int FinalizerTimeoutMilliseconds = 250;
@@ -20,7 +18,12 @@ internal static class MemoryPressure
     private static readonly Lock s_lock = new();
     private static readonly Dictionary<Buffer, int> s_users = [];
     private static long s_budgetBytes = LeastBudgetBytes;
-    private static long s_spareBytes;
+    private static long s_reportedBytes;
+
+    // The runtime counts each report toward a full collection, even if it is withdrawn at once. So
+    // this much may be taken without a report, and what is disposed is added to it. Only a new peak
+    // is reported, and the replacement of what was left to the finalizer.
+    private static long s_spareBytes = LeastBudgetBytes;
 
     [ThreadStatic]
     private static long t_uncheckedBytes;
@@ -29,7 +32,7 @@ internal static class MemoryPressure
     {
         if (buffer.Bytes >= LeastReportedBytes)
         {
-            CountUsers(buffer, +1);
+            AddLargeUser(buffer);
         }
 
         if ((t_uncheckedBytes += buffer.Bytes) >= BytesPerBudgetCheck)
@@ -42,11 +45,11 @@ internal static class MemoryPressure
         }
     }
 
-    public static void RemoveUser(Buffer buffer)
+    public static void RemoveUser(Buffer buffer, bool wasAbandoned)
     {
         if (buffer.Bytes >= LeastReportedBytes)
         {
-            CountUsers(buffer, -1);
+            RemoveLargeUser(buffer, wasAbandoned);
         }
     }
 
@@ -63,33 +66,44 @@ internal static class MemoryPressure
         Volatile.Write(ref s_budgetBytes, Math.Max(LeastBudgetBytes, 2 * survivors));
     }
 
-    private static void CountUsers(Buffer buffer, int change)
+    private static void AddLargeUser(Buffer buffer)
     {
-        long unreported;
+        long unreported = 0;
         lock (s_lock)
         {
-            int users = s_users[buffer] = s_users.GetValueOrDefault(buffer) + change;
-            if (users == 0)
+            if (++CollectionsMarshal.GetValueRefOrAddDefault(s_users, buffer, out _) == 1)
             {
-                s_users.Remove(buffer);
-                s_spareBytes += buffer.Bytes;
+                unreported = Math.Max(0, buffer.Bytes - s_spareBytes);
+                s_spareBytes -= buffer.Bytes - unreported;
+                s_reportedBytes += unreported;
             }
-            else if (users == 1 && change > 0)
-            {
-                s_spareBytes -= buffer.Bytes;
-            }
-
-            unreported = Math.Clamp(s_spareBytes, 0, MostSpareBytes) - s_spareBytes;
-            s_spareBytes += unreported;
         }
 
         if (unreported > 0)
         {
             GC.AddMemoryPressure(unreported);
         }
-        else if (unreported < 0)
+    }
+
+    private static void RemoveLargeUser(Buffer buffer, bool wasAbandoned)
+    {
+        lock (s_lock)
         {
-            GC.RemoveMemoryPressure(-unreported);
+            if (--s_users[buffer] > 0)
+            {
+                return;
+            }
+
+            s_users.Remove(buffer);
+            if (!wasAbandoned)
+            {
+                s_spareBytes += buffer.Bytes;
+            }
+            else if (Math.Min(buffer.Bytes, s_reportedBytes) is > 0 and var withdrawn)
+            {
+                s_reportedBytes -= withdrawn;
+                GC.RemoveMemoryPressure(withdrawn);
+            }
         }
     }
 

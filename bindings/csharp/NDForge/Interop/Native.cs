@@ -14,12 +14,23 @@ internal static unsafe partial class Native
 
     static Native() => LibraryLoader.Install();
 
-    /// <summary>Throws the engine's error if a call failed.</summary>
-    public static void Check(int status)
+    /// <summary>Throws the engine's error, with C#'s names in it, if a call failed.</summary>
+    /// <param name="status">What the call returned.</param>
+    /// <param name="kept">A name of the engine's that the caller knows as it is.</param>
+    public static void Check(int status, string? kept = null)
     {
         if (status != 0)
         {
-            ThrowLastError();
+            ThrowLastError(respells: true, kept);
+        }
+    }
+
+    /// <summary>The same for a call whose caller gives the engine's names as text.</summary>
+    public static void CheckVerbatim(int status)
+    {
+        if (status != 0)
+        {
+            ThrowLastError(respells: false, null);
         }
     }
 
@@ -50,12 +61,13 @@ internal static unsafe partial class Native
     }
 
     [DoesNotReturn]
-    private static void ThrowLastError()
+    private static void ThrowLastError(bool respells, string? kept)
     {
         string message = ReadString(MXGetLastError());
         int errno = NDFGetLastErrno();
         throw errno == 0
-            ? NDFGetLastErrorKind().ToException(message)
+            ? NDFGetLastErrorKind().ToException(
+                respells ? ErrorText.Respell(message, kept) : message)
             : FileErrors.For(errno, message, ReadString(NDFGetLastErrorPath()));
     }
 

@@ -5,6 +5,9 @@ namespace NDForge.Tests;
 /// <summary>Runs a program from the tests' output folder in a process of its own.</summary>
 internal static class Child
 {
+    private static string Host =>
+        Environment.GetEnvironmentVariable("DOTNET_HOST_PATH") ?? "dotnet";
+
     public static string PathOf(string file) => Path.Combine(AppContext.BaseDirectory, file);
 
     public static string Probe(string command, params (string, string)[] environment) =>
@@ -14,13 +17,14 @@ internal static class Child
         Run("python", ["-c", script, .. arguments], []);
 
     public static string Run(string assembly, string command, params (string, string)[] environment)
-    {
-        string host = Environment.GetEnvironmentVariable("DOTNET_HOST_PATH") ?? "dotnet";
-        return Run(host, [assembly, .. command.Split(' ')], environment);
-    }
+        => Run(Host, [assembly, .. command.Split(' ')], environment);
 
-    /// <summary>Returns the output of a program that must succeed.</summary>
-    private static string Run(string program, string[] arguments, (string, string)[] environment)
+    public static string FailingDotnet(params string[] arguments) =>
+        Run(Host, arguments, [], exitCode: 1);
+
+    /// <summary>Returns the output of a program that must end with the given code.</summary>
+    private static string Run(
+        string program, string[] arguments, (string, string)[] environment, int exitCode = 0)
     {
         var start = new ProcessStartInfo(program, arguments)
         {
@@ -36,7 +40,8 @@ internal static class Child
         Task<string> errors = process.StandardError.ReadToEndAsync();
         string output = process.StandardOutput.ReadToEnd();
         process.WaitForExit();
-        Assert.True(process.ExitCode == 0, $"Exit code {process.ExitCode}: {errors.Result}");
+        Assert.True(
+            process.ExitCode == exitCode, $"Exit code {process.ExitCode}: {errors.Result}");
         return output;
     }
 }

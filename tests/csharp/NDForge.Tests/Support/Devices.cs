@@ -1,4 +1,3 @@
-using System.Reflection;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
@@ -29,8 +28,7 @@ internal static partial class Devices
             return;
         }
 
-        string standIn = typeof(Devices).Assembly.GetCustomAttributes<AssemblyMetadataAttribute>()
-            .Single(metadata => metadata.Key == "CudaStandIn").Value!;
+        string standIn = BuildSetting("CudaStandIn");
         WithGpu = [(LibraryVariable, standIn)];
         Assert.Equal(0, SetNativeVariable(LibraryVariable, standIn, overwrite: 1));
     }

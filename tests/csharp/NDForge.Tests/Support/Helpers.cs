@@ -80,6 +80,11 @@ internal static class Helpers
     public static ConstructorInfo ConstructorOf(Type type) =>
         type.GetConstructors().Single(c => !c.IsDefined(typeof(ObsoleteAttribute)));
 
+    /// <summary>An AssemblyMetadata item of the tests' project file.</summary>
+    public static string BuildSetting(string key) =>
+        typeof(Helpers).Assembly.GetCustomAttributes<AssemblyMetadataAttribute>()
+            .Single(metadata => metadata.Key == key).Value!;
+
     public static void AssertFails<TException>(string messagePart, Action call)
         where TException : Exception =>
         Assert.Contains(messagePart, Assert.Throws<TException>(call).Message);
