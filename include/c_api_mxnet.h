@@ -39,9 +39,12 @@ NDF_API int MXLibInfoFeatures(const struct LibFeature** out, size_t* count);
 NDF_API int MXGetEnv(const char* name, const char** value);
 NDF_API int MXSetEnv(const char* name, const char* value);
 
-/** While this thread's flag is off, an operator gives shape (1,) in place of a 0-d array. */
+/**
+ * While this mode is off, an operator or MXNDArrayAt() gives shape (1,) in place of a 0-d array.
+ * 1 turns it on for this thread, and 2 for all threads. 0 undoes both. `previous` gets 0 or 1.
+ */
 NDF_API int MXIsNumpyShape(int* out);
-NDF_API int MXSetIsNumpyShape(int is_on, int* previous);
+NDF_API int MXSetIsNumpyShape(int mode, int* previous);
 
 /** The same as MXRandomSeed(), since one generator serves every device. */
 NDF_API int MXRandomSeedContext(int seed, int dev_type, int dev_id);

@@ -39,7 +39,8 @@ Array Adapter::Fresh(Array result, DType dtype) const {
   if (is_shared || !result.is_contiguous() || result.dtype() != dtype) {
     result = Native<"array.copy">(result, dtype);
   }
-  if (result.ndim() == 0 && !modes.has_numpy_shapes && !has_scalar_input) return Flattened(result);
+  if (result.ndim() == 0 && !modes.has_numpy_shapes() && !has_scalar_input)
+    return Flattened(result);
   return result;
 }
 

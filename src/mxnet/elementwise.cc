@@ -47,12 +47,19 @@ struct WithScalar : Elementwise {
   bool is_int = true;
 
   void Run(Output& out) const override {
+    const DType dtype = lhs->dtype();
+    const bool widens = dtype == DType::kBool || (!is_int && kIntegerTypes.Has(dtype));
+    if (!widens) return Compute(lhs->shape(), out, [&](Output& into) { Combine(*lhs, into); });
+    const Array wide = Native<"array.astype">(*lhs, is_int ? DType::kInt64 : DType::kFloat64);
+    Deliver(Computed([&](Output& into) { Combine(wide, into); }), wide.dtype(), out);
+  }
+
+ private:
+  void Combine(const Array& x, Output& out) const {
     const auto& definition = op->context<Definition>();
-    const Scalar number = CastNumber(scalar, lhs->dtype());
-    Compute(lhs->shape(), out, [&](Output& into) {
-      definition.form == Form::kScalar ? definition.kernel(*lhs, number, into)
-                                       : definition.kernel(number, *lhs, into);
-    });
+    const Scalar number = CastNumber(scalar, x.dtype());
+    definition.form == Form::kScalar ? definition.kernel(x, number, out)
+                                     : definition.kernel(number, x, out);
   }
 };
 
@@ -102,7 +109,9 @@ void AddBinary(OpRegistry& ops, const char* name, Form form, BinaryKernel kernel
       .Required("data", &WithScalar::lhs, "The array.")
       .Optional("scalar", &WithScalar::scalar, "The number.")
       .AsScalars()
-      .Optional("is_int", &WithScalar::is_int, "Ignored.");
+      .Optional("is_int", &WithScalar::is_int,
+                "Whether the number counts as an integer. If so, bools give int64, and if not, "
+                "bools and integers give float64.");
 }
 
 void RegisterArithmetic(OpRegistry& ops) {

@@ -1,5 +1,5 @@
-// The forms of MXNet's elementwise operators. None promotes: the operands and the result share one
-// dtype, and a number is cast to it.
+// The forms of MXNet's elementwise operators. The operands and the result share one dtype, and a
+// number is cast to it. Only a number can widen that dtype, as `is_int` says.
 #pragma once
 
 #include "mxnet/adapter.h"

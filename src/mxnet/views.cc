@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "core/views.h"
+#include "mxnet/modes.h"
 
 namespace ndforge::mxnet {
 
@@ -15,7 +16,7 @@ Array SliceRows(const Array& x, int64_t begin, int64_t end) {
 
 Array RowAt(const Array& x, int64_t index) {
   const Array row = SelectAt(x, NormalizeAxis(0, x.ndim()), index);
-  return row.ndim() > 0 ? row : row.View({1}, {1});
+  return row.ndim() > 0 || modes.has_numpy_shapes() ? row : row.View({1}, {1});
 }
 
 Dims ResolveCodes(const Dims& shape, Dims codes, bool reverse) {

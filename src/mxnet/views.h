@@ -10,7 +10,7 @@ namespace ndforge::mxnet {
 // Fails unless the range lies within the axis.
 Array SliceRows(const Array& x, int64_t begin, int64_t end);
 
-// A 1-d array gives shape (1,).
+// A 1-d array gives shape (1,), or () in the mode of NumPy's shapes.
 Array RowAt(const Array& x, int64_t index);
 
 // Replaces MXNet's codes: 0 copies a size, -1 is inferred, -2 copies the rest, -3 merges two sizes,

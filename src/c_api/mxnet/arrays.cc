@@ -17,7 +17,7 @@ int GetShape(NDArrayHandle array, int* ndim, const Integer** dims) {
   return Guard([&] {
     const Array& x = FromHandle(array, "array").array;
     Deref(dims, "dims") = ShapeAs<Integer>(x.shape());
-    Deref(ndim, "ndim") = x.is_none() && mxnet::modes.has_numpy_shapes ? -1 : x.ndim();
+    Deref(ndim, "ndim") = x.is_none() && mxnet::modes.has_numpy_shapes() ? -1 : x.ndim();
   });
 }
 

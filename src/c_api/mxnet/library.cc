@@ -9,6 +9,8 @@
 
 using namespace ndforge;
 
+constexpr int kOnForAllThreads = 2;
+
 int MXGetVersion(int* out) {
   return Guard([&] { Deref(out, "out") = 10901; });
 }
@@ -43,11 +45,18 @@ int MXSetEnv(const char* name, const char* value) {
 }
 
 int MXIsNumpyShape(int* out) {
-  return Guard([&] { Deref(out, "out") = static_cast<int>(mxnet::modes.has_numpy_shapes); });
+  return Guard([&] {
+    Deref(out, "out") = mxnet::all_have_numpy_shapes
+                            ? kOnForAllThreads
+                            : static_cast<int>(mxnet::modes.has_own_numpy_shapes);
+  });
 }
 
-int MXSetIsNumpyShape(int is_on, int* previous) {
-  return SetFlag(mxnet::modes.has_numpy_shapes, is_on, previous);
+int MXSetIsNumpyShape(int mode, int* previous) {
+  if (previous != nullptr) *previous = static_cast<int>(mxnet::modes.has_numpy_shapes());
+  mxnet::modes.has_own_numpy_shapes = mode != 0;
+  if (mode == 0 || mode == kOnForAllThreads) mxnet::all_have_numpy_shapes = mode != 0;
+  return 0;
 }
 
 int MXRandomSeedContext(int seed, int /*dev_type*/, int /*dev_id*/) { return MXRandomSeed(seed); }

@@ -21,9 +21,9 @@ struct Creation : Adapter {
 
   // Without NumPy's shapes, () says nothing.
   Dims ResultShape(const Output& out) const {
-    if (shape && (!shape->empty() || modes.has_numpy_shapes)) return *shape;
+    if (shape && (!shape->empty() || modes.has_numpy_shapes())) return *shape;
     if (out.given() != nullptr) return out.given()->shape();
-    return modes.has_numpy_shapes ? Dims() : Dims{1};
+    return modes.has_numpy_shapes() ? Dims() : Dims{1};
   }
 
   // Checks the caller's array, or allocates one.

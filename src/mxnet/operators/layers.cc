@@ -1,7 +1,10 @@
 // The layers that a dense network needs.
 
+#include <limits>
+
 #include "core/views.h"
 #include "mxnet/operators/operators.h"
+#include "runtime/copy.h"
 
 namespace ndforge::mxnet {
 namespace {
@@ -122,14 +125,45 @@ struct Dropout : OfData, DrawsOnce {
 
 template <OpName kName, int kSign = 1>
 struct Softmax : OfData {
+  const Array* length = nullptr;
   int64_t axis = -1;
   std::optional<double> temperature;
   std::optional<DType> dtype;
+  std::optional<bool> use_length;
 
   Array Compute() const override {
+    if (use_length.value_or(false) != (length != nullptr)) {
+      Refuse("a length and use_length=True go together, and only softmax takes them");
+    }
     const Array x = Native<"array.astype">(*data, dtype.value_or(data->dtype()), false);
     const double divisor = kSign * temperature.value_or(1);
-    return Native<kName>(divisor == 1 ? x : Native<"math.divide">(x, divisor), axis);
+    const Array scaled = divisor == 1 ? x : Native<"math.divide">(x, divisor);
+    return length == nullptr ? Native<kName>(scaled, axis) : WithinLengths(scaled);
+  }
+
+ private:
+  // Past each line's length the result and the gradient are 0, whatever `x` holds there.
+  Array WithinLengths(const Array& x) const {
+    const int along = NormalizeAxis(axis, x.ndim());
+    Dims lines = x.shape();
+    lines.erase(along);
+    if (length->shape() != lines && !(lines.empty() && length->shape() == Dims{1})) {
+      Refuse("length must have shape {}, which is data's without axis {}, but has shape {}", lines,
+             along, length->shape());
+    }
+    Dims kept = x.shape();
+    kept[along] = 1;
+    const Array ends = Reshaped(Native<"array.astype">(length->Detached(), DType::kInt64), kept);
+    Dims line = Dims::Filled(x.ndim(), 1);
+    line[along] = x.shape()[along];
+    const Array positions =
+        Reshaped(Native<"array.arange">(0, line[along], 1, DType::kInt64, x.device()), line);
+    const Array is_inside = Native<"math.less">(positions, ends);
+    const Array masked =
+        Native<"math.where">(is_inside, x, -std::numeric_limits<double>::infinity());
+    // A line of nothing but -inf would give NaN.
+    const Array finite = Native<"math.where">(Native<"math.greater">(ends, 0), masked, 0);
+    return Native<"math.where">(is_inside, Native<kName>(finite, axis), 0);
   }
 };
 
@@ -159,12 +193,11 @@ struct CrossEntropy : OfData {
 };
 
 template <class T>
-void AddSoftmax(OpRegistry& ops, const char* name, const char* doc) {
-  ops.Add<T>(name, doc)
-      .With(Data)
-      .Optional("axis", &T::axis, "The axis to normalize over.")
+void SoftmaxSettings(OpBuilder<T>& op) {
+  op.Optional("axis", &T::axis, "The axis to normalize over.")
       .Optional("temperature", &T::temperature, "What to divide the input by.")
-      .Optional("dtype", &T::dtype, "By default the input's.");
+      .Optional("dtype", &T::dtype, "By default the input's.")
+      .Optional("use_length", &T::use_length, "Whether softmax is given a length.");
 }
 
 }  // namespace
@@ -207,9 +240,16 @@ void RegisterLayers(OpRegistry& ops) {
       .Optional("axes", &Dropout::axes, "Axes along which all elements share their fate.")
       .Optional("cudnn_off", &Dropout::cudnn_off, "Ignored.");
 
-  AddSoftmax<Softmax<"math.softmax">>(ops, "softmax", "exp(x) / sum(exp(x)).");
-  AddSoftmax<Softmax<"math.softmax", -1>>(ops, "softmin", "softmax(-x).");
-  AddSoftmax<Softmax<"math.log_softmax">>(ops, "log_softmax", "log(softmax(x)).");
+  using PlainSoftmax = Softmax<"math.softmax">;
+  ops.Add<PlainSoftmax>("softmax", "exp(x) / sum(exp(x)).")
+      .With(Data)
+      .Optional("length", &PlainSoftmax::length,
+                "How many elements of each line count. The rest give 0.")
+      .With(SoftmaxSettings);
+  ops.Add<Softmax<"math.softmax", -1>>("softmin", "softmax(-x).").With(Data).With(SoftmaxSettings);
+  ops.Add<Softmax<"math.log_softmax">>("log_softmax", "log(softmax(x)).")
+      .With(Data)
+      .With(SoftmaxSettings);
 
   ops.Add<LayerNorm>("LayerNorm", "(data - mean) / sqrt(var + eps) * gamma + beta.")
       .With(Data)

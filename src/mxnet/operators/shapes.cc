@@ -28,8 +28,35 @@ struct AfterModel : OfData {
   const Array* model = nullptr;
 };
 
+using OptionalAxis = std::optional<int64_t>;
+
+// The first of a run of axes, and the one after its last. Either may count from the end.
+std::pair<int64_t, int64_t> AxisRange(const Array& x, std::string_view side, OptionalAxis begin,
+                                      OptionalAxis end) {
+  const auto from_start = [&](int64_t axis) { return axis < 0 ? axis + x.ndim() : axis; };
+  const int64_t first = from_start(begin.value_or(0));
+  const int64_t stop = from_start(end.value_or(x.ndim()));
+  if ((begin || end) && (first < 0 || first >= stop || stop > x.ndim())) {
+    Fail(NDF_OUT_OF_RANGE, "{0}_begin {1} and {0}_end {2} must span some of the axes of shape {3}",
+         side, begin.value_or(0), end.value_or(x.ndim()), x.shape());
+  }
+  return {first, stop};
+}
+
 struct ReshapeLike : AfterModel {
-  Array Compute() const override { return Native<"array.reshape">(*data, model->shape()); }
+  OptionalAxis lhs_begin;
+  OptionalAxis lhs_end;
+  OptionalAxis rhs_begin;
+  OptionalAxis rhs_end;
+
+  Array Compute() const override {
+    const auto [cut_begin, cut_end] = AxisRange(*data, "lhs", lhs_begin, lhs_end);
+    const auto [new_begin, new_end] = AxisRange(*model, "rhs", rhs_begin, rhs_end);
+    Dims shape(data->shape().data(), cut_begin);
+    for (int64_t axis = new_begin; axis < new_end; ++axis) shape.push_back(model->shape()[axis]);
+    for (int64_t axis = cut_end; axis < data->ndim(); ++axis) shape.push_back(data->shape()[axis]);
+    return Native<"array.reshape">(*data, shape);
+  }
 };
 
 template <OpName kName>
@@ -69,7 +96,7 @@ struct BroadcastToShape : OfData {
   Array Compute() const override {
     Dims target = shape;
     for (int i = 0; i < target.size() && target.size() == data->ndim(); ++i) {
-      if (target[i] == 0 && !modes.has_numpy_shapes) target[i] = data->shape()[i];
+      if (target[i] == 0 && !modes.has_numpy_shapes()) target[i] = data->shape()[i];
     }
     return BroadcastTo(*data, target);
   }
@@ -176,7 +203,12 @@ void RegisterShapes(OpRegistry& ops) {
       .Optional("reverse", &ReshapeByCodes::reverse,
                 "Whether codes are matched from the last axis.");
   ops.Add<Flatten>("Flatten", "A matrix with one row for each index of axis 0.").With(Data);
-  ops.Add<ReshapeLike>("reshape_like", "The elements in another array's shape.").With(DataAndModel);
+  ops.Add<ReshapeLike>("reshape_like", "The elements in another array's shape.")
+      .With(DataAndModel)
+      .Optional("lhs_begin", &ReshapeLike::lhs_begin, "The first axis to replace. By default 0.")
+      .Optional("lhs_end", &ReshapeLike::lhs_end, "The axis after the last. By default the rank.")
+      .Optional("rhs_begin", &ReshapeLike::rhs_begin, "The first axis to take. By default 0.")
+      .Optional("rhs_end", &ReshapeLike::rhs_end, "The axis after the last. By default the rank.");
 
   AddWithAxes<"array.permute_dims">(ops, "transpose", "Reorders the axes.", "axes",
                                     "By default, the reverse order.");

@@ -33,6 +33,18 @@ TEST(MxnetAutogradTest, AVariableAmongTheOutputsLeavesTheOthersUnwritten) {
   EXPECT_THAT(outputs, Each(HasValues({9})));
 }
 
+TEST(MxnetAutogradTest, SoftmaxHasNoGradientPastALinesLength) {
+  const Array x = FromValues({0, std::log(3), kNaN, kNaN, 1, 2}, {2, 3});
+  const Array gradient = AttachGrad(x);
+  const Array y = Recorded("softmax", {x, FromValues({2, 0}, {2})}, {{"use_length", "True"}});
+
+  Check(TryBackward(y, FromValues({1, 0, kNaN, 1, 2, 3}, {2, 3})));
+
+  // y * (g - sum(g * y)), with y = (1/4, 3/4).
+  const Values expected = {3.0 / 16, -3.0 / 16, 0, 0, 0, 0};
+  EXPECT_THAT(ToValues(gradient), testing::Pointwise(testing::DoubleNear(1e-6), expected));
+}
+
 TEST(MxnetAutogradTest, ARequestOverwritesOrAdds) {
   const Array x = Filled(2, {1});
   const Array y = Filled(3, {1});

@@ -1,4 +1,5 @@
 // Listing operators, and the rules of calling them.
+#include <future>
 #include <set>
 #include <span>
 
@@ -116,6 +117,51 @@ TEST(InvokeTest, NumpyShapesAllowZeroDimensions) {
   EXPECT_THAT(Operator("sum", {Iota({3})}), IsArray({}, NDF_FLOAT32, kCpu));
   Check(MXNDArrayGetShapeEx64(GetArray(MXNDArrayCreateNone), &ndim, &dims));
   EXPECT_EQ(ndim, -1);
+}
+
+TEST(InvokeTest, AnElementOfAVectorHasNoDimensionsUnderNumpyShapes) {
+  const Array x = Iota({3});
+  EXPECT_THAT(GetArray(MXNDArrayAt, x, 1), IsArray({1}, NDF_FLOAT32, kCpu));
+
+  const Mode numpy_shapes(MXSetIsNumpyShape);
+
+  for (const Array& element : {GetArray(MXNDArrayAt, x, 1), GetArray(MXNDArrayAt64, x, 1)}) {
+    EXPECT_THAT(element, AllOf(IsArray({}, NDF_FLOAT32, kCpu), HasValues({1})));
+  }
+}
+
+TEST(InvokeTest, NumpyShapesCanBeOnForAllThreads) {
+  const auto elsewhere = [] {
+    const auto observe = [] {
+      return std::pair(Get<int>(MXIsNumpyShape), Operator("sum", {Iota({3})}).info().ndim);
+    };
+    return std::async(std::launch::async, observe).get();
+  };
+
+  EXPECT_EQ(Get<int>(MXSetIsNumpyShape, 1), 0);
+  EXPECT_EQ(elsewhere(), std::pair(0, 1));
+  EXPECT_EQ(Get<int>(MXSetIsNumpyShape, 2), 1);
+  EXPECT_EQ(elsewhere(), std::pair(2, 0));
+  EXPECT_EQ(Get<int>(MXSetIsNumpyShape, 0), 1);
+  EXPECT_EQ(elsewhere(), std::pair(0, 1));
+}
+
+TEST(InvokeTest, LengthsAndAxisRangesMustFitTheData) {
+  const Array x = Iota({2, 3});
+  const Keywords with_length = {{"use_length", "True"}};
+
+  EXPECT_THAT(TryOperator("softmax", {x, Iota({3})}, with_length),
+              FailsWith(NDF_INVALID_ARGUMENT, {"length", "(2,)", "(3,)"}));
+  EXPECT_THAT(TryOperator("softmax", {x, Iota({2})}),
+              FailsWith(NDF_INVALID_ARGUMENT, {"use_length"}));
+  EXPECT_THAT(TryOperator("softmax", {x}, with_length),
+              FailsWith(NDF_INVALID_ARGUMENT, {"use_length"}));
+  for (const char* key : {"lhs_begin", "lhs_end", "rhs_begin", "rhs_end"}) {
+    for (const char* axis : {"-3", "3"}) {
+      EXPECT_THAT(TryOperator("reshape_like", {x, x}, {{key, axis}}),
+                  FailsWith(NDF_OUT_OF_RANGE, {key, "(2, 3)"}));
+    }
+  }
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ std::vector<Row> ElementwiseRows() {
   const Literal halves = {{6}, {-2.5, -1.5, -0.5, 0.5, 1.5, 2.5}};
   const Literal ints = {{3}, {-7, 7, 9}, NDF_INT32};
   const Literal pair = {{2}, {1, 4}};
+  const Literal bools = {{2}, {0, 1}, NDF_BOOL};
+  const Keywords half = {{"scalar", "0.5"}, {"is_int", "False"}};
   return {
       {"round", {halves}, {}, {{6}, {-3, -2, -1, 1, 2, 3}}},
       {"round", {{{1}, {0.49999997F}}}, {}, {{1}, {0}}},
@@ -42,6 +44,12 @@ std::vector<Row> ElementwiseRows() {
        {ints},
        {{"scalar", "2.0"}, {"is_int", "True"}},
        {{3}, {-3, 3, 4}, NDF_INT32}},
+      {"_mul_scalar", {bools}, {{"scalar", "2.0"}}, {{2}, {0, 2}, NDF_INT64}},
+      {"_rminus_scalar", {bools}, {{"scalar", "-3"}}, {{2}, {-3, -4}, NDF_INT64}},
+      {"_equal_scalar", {bools}, {{"scalar", "2"}}, {{2}, {0, 0}, NDF_INT64}},
+      {"_plus_scalar", {bools}, half, {{2}, {0.5, 1.5}, NDF_FLOAT64}},
+      {"_mul_scalar", {ints}, half, {{3}, {-3.5, 3.5, 4.5}, NDF_FLOAT64}},
+      {"_mul_scalar", {pair}, half, {{2}, {0.5, 2}}},
       {"_mod_scalar", {ints}, {{"scalar", "-4"}}, {{3}, {-3, -1, -3}, NDF_INT32}},
       {"_mod_scalar", {pair}, {{"scalar", "0"}}, {{2}, {0, 0}}},
       {"_rpower_scalar", {pair}, {{"scalar", "2"}}, {{2}, {2, 16}}},
@@ -90,6 +98,12 @@ std::vector<Row> ShapeRows() {
       {"reshape", {cube}, {{"shape", "(-3, -2)"}}, kMatrix},
       {"reshape", {kMatrix}, {{"shape", "(0, -4, -1, 3)"}}, cube},
       {"reshape", {cube}, {{"shape", "(-1, 0)"}, {"reverse", "True"}}, kMatrix},
+      {"reshape_like", {{{6}, kMatrix.values}, cube}, {}, cube},
+      {"reshape_like",
+       {kMatrix, {{1, 3, 1}, {0, 0, 0}}},
+       {{"lhs_begin", "-1"}, {"lhs_end", "None"}, {"rhs_begin", "0"}, {"rhs_end", "-1"}},
+       cube},
+      {"reshape_like", {cube, {{1, 2}, {0, 0}}}, {{"lhs_end", "2"}, {"rhs_begin", "1"}}, kMatrix},
       {"flatten", {cube}, {}, kMatrix},
       {"squeeze", {{{1, 1}, {4}}}, {}, {{1}, {4}}},
       {"expand_dims", {kMatrix}, {{"axis", "1"}}, cube},
@@ -180,6 +194,16 @@ std::vector<Row> LayerRows() {
       {"smooth_l1", {{{2}, {0.125, -2}}}, {{"scalar", "2"}}, {{2}, {0.03125, 1.875}}},
       {"Dropout", {signs}, {{"p", "0.9"}}, signs},
       {"softmin", {{{2}, {0, 2 * std::log(3)}}}, {{"temperature", "2"}}, {{2}, {0.75, 0.25}}},
+      {"softmax",
+       {{{3, 2}, {0, std::log(3), -5, 9, 1, 2}}, {{3}, {2, 1, 0}, NDF_INT32}},
+       {{"use_length", "True"}},
+       {{3, 2}, {0.25, 0.75, 1, 0, 0, 0}}},
+      {"softmax",
+       {{{2, 2}, {0, 4, 2 * std::log(3), 9}}, {{2}, {2, 1.5}}},
+       {{"use_length", "True"}, {"axis", "0"}, {"temperature", "2"}},
+       {{2, 2}, {0.25, 1, 0.75, 0}}},
+      {"softmax", {{{3}, {1, 1, 9}}, {{1}, {2}}}, {{"use_length", "1"}}, {{3}, {0.5, 0.5, 0}}},
+      {"log_softmax", {{{1}, {3}}}, {{"use_length", "False"}}, {{1}, {0}}},
       {"LayerNorm", {signs, {{2}, {2, 2}}, {{2}, {1, 1}}}, {{"eps", "0"}}, {{1, 2}, {-1, 3}}},
       {"Embedding",
        {{{1}, {1}}, kMatrix},
