@@ -1,12 +1,20 @@
 """Finds this process's part of a DTensor, with no communication."""
 
+import operator
 import sys
-from collections.abc import Sequence
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import torch
 
 from ._shard import Shard
+
+
+class _Cut(NamedTuple):
+    """One mesh axis's division of a tensor's axis, and this process's place in it."""
+
+    chunks: int
+    rank: int
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -25,32 +33,46 @@ def local_part(tensor: Any, name: str) -> tuple[torch.Tensor, Shard]:
     if coordinate is None:  # This process is outside the mesh, and holds nothing.
         return torch.empty([0] * len(shape), dtype=tensor.dtype), Shard(shape, [0] * len(shape))
 
-    held: list[Sequence[int]] = [range(size) for size in shape]
-    for placement, count, rank in zip(tensor.placements, mesh.shape, coordinate, strict=True):
+    held = [range(size) for size in shape]
+    for axis, cuts in _cuts_by_axis(tensor, name, coordinate).items():
+        for chunks, rank in cuts:
+            step = -(
+                -len(held[axis]) // chunks
+            )  # As `torch.chunk`: the last may be short or empty.
+            held[axis] = held[axis][rank * step : (rank + 1) * step]
+
+    with torch.no_grad():
+        local = tensor.to_local()
+    if tuple(map(len, held)) != local.shape:
+        raise _not_one_block(tensor, name)
+    return local, Shard(shape, tuple(indices[0] if indices else 0 for indices in held))
+
+
+def _cuts_by_axis(tensor: Any, name: str, coordinate: list[int]) -> dict[int, list[_Cut]]:
+    """The cuts of each sharded axis, in the order in which they are made.
+
+    That is the mesh's order, except that FSDP2 cuts what tensor parallelism has already cut into
+    `split_factor` chunks, though its mesh axis comes first.
+    """
+    by_axis: dict[int, list[_Cut]] = {}
+    placed = zip(tensor.placements, tensor.device_mesh.shape, coordinate, strict=True)
+    for placement, chunks, rank in reversed(list(placed)):
         if placement.is_replicate():
             continue
         if not hasattr(placement, "dim"):
             raise NotImplementedError(f"{name!r} is placed as {placement}, not shards or replicas")
-        axis = placement.dim
-        # FSDP2 over tensor parallelism takes its share of each of `split_factor` blocks.
-        if (blocks := getattr(placement, "split_factor", 1)) > 1:
-            pieces = (_chunk(_chunk(held[axis], blocks, i), count, rank) for i in range(blocks))
-            held[axis] = [index for piece in pieces for index in piece]
-        else:
-            held[axis] = _chunk(held[axis], count, rank)
-
-    with torch.no_grad():
-        local = tensor.to_local()
-    is_block = all(indices[-1] - indices[0] + 1 == len(indices) for indices in held if indices)
-    if not is_block or tuple(map(len, held)) != local.shape:
-        raise NotImplementedError(
-            f"{name!r} has a local part of shape {tuple(local.shape)} that is not one block of "
-            f"{shape} under {tensor.placements}"
-        )
-    return local, Shard(shape, tuple(indices[0] if indices else 0 for indices in held))
+        if chunks == 1:
+            continue
+        cuts = by_axis.setdefault(placement.dim % tensor.ndim, [])
+        made_so_far = list(accumulate((cut.chunks for cut in cuts), operator.mul, initial=1))
+        if (split_factor := getattr(placement, "split_factor", 1)) not in made_so_far:
+            raise _not_one_block(tensor, name)
+        cuts.insert(made_so_far.index(split_factor), _Cut(chunks, rank))
+    return by_axis
 
 
-def _chunk(indices: Sequence[int], count: int, which: int) -> Sequence[int]:
-    """As `torch.chunk` cuts: the last chunks may be short or empty."""
-    step = -(-len(indices) // count)
-    return indices[which * step : (which + 1) * step]
+def _not_one_block(tensor: Any, name: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"{name!r} has a local part of shape {tuple(tensor.to_local().shape)} that is not one "
+        f"block of {tuple(tensor.shape)} under {tensor.placements}"
+    )
