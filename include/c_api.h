@@ -15,8 +15,8 @@
  * Threads. Any thread may call any function, and any number may use one handle at once, but:
  *   - Memory that one call writes must not be in use by another. Disjoint views do not conflict.
  *   - A call that frees or changes a handle must be the only one using it. Those that change one
- *     are NDFArraySetRequiresGrad(), NDFInitRulesAdd(), and any that writes to a none array.
- *     Freeing a view, or one of several references, does not affect the others.
+ *     are NDFArraySetRequiresGrad(), NDFInitRulesAdd(), NDFInitRulesDescribe(), and any that writes
+ *     to a none array. Freeing a view, or one of several references, does not affect the others.
  *
  * Draws from one generator each get their own number, and calls on one optimizer take turns.
  * Backward passes may share a graph that they retain, and add up in a leaf that they share.
@@ -584,6 +584,21 @@ NDF_API int NDFInitRulesFree(NDFInitRulesHandle rules);
 NDF_API int NDFInitRulesAdd(NDFInitRulesHandle rules, const char* pattern, NDFOpHandle initializer,
                             const NDFValue* args, int num_args);
 
+/** Gives 1 if the name matches such a pattern, or else 0. */
+NDF_API int NDFMatchName(const char* name, const char* pattern, int* out);
+
+/**
+ * Says what the layer that owns one parameter calls for. That comes after the patterns, and before
+ * the conventions. The name is no pattern, and there may be any number of these.
+ *
+ * @param initializer        NULL for the weight initializer.
+ * @param transposed_groups  0, or the groups of a weight that is stored as (in, out / groups, ...).
+ *                           Any initializer that is given no axes then takes its fans from that.
+ */
+NDF_API int NDFInitRulesDescribe(NDFInitRulesHandle rules, const char* name,
+                                 NDFOpHandle initializer, const NDFValue* args, int num_args,
+                                 int transposed_groups);
+
 /** Gives the initializer that a parameter of this name and rank would get. */
 NDF_API int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int ndim,
                                NDFOpHandle* out);
@@ -593,12 +608,41 @@ NDF_API int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int n
  * else in the model. All parameters are checked before any is written. If memory runs out after
  * that, each array is either complete or untouched.
  *
+ * A pattern that matches none of the names is an error. An array that is given under several names
+ * is filled once, from the child of the last. A pattern on any of them applies, and patterns that
+ * disagree are an error.
+ *
  * @param shards     NULL, or for each array a SHARD, or DEFAULT if it is the whole parameter.
  * @param generator  Is not advanced. If NULL, the seed comes from one draw of the default one.
  */
 NDF_API int NDFInitRulesApply(NDFInitRulesHandle rules, int count, const char* const* names,
                               const NDArrayHandle* arrays, const NDFValue* shards,
                               NDFGeneratorHandle generator);
+
+typedef enum {
+  /** The arrays are only part of a model, so a pattern need not match any. */
+  NDF_INIT_PARTIAL = 1,
+  /**
+   * The names are a PyTorch module's. Of the conventions, only those for "weight" and "bias" at the
+   * end hold, and an array with several names draws under the smallest.
+   */
+  NDF_INIT_MODULE = 2
+} NDFInitFlags;
+
+/** Gets the bytes filled so far and in all, and returns 0 to go on. It may call ndforge. */
+typedef int (*NDFProgressCallback)(void* context, int64_t done, int64_t total);
+
+/**
+ * The same with more options.
+ *
+ * @param flags     NDFInitFlags, joined with `|`.
+ * @param progress  May be NULL. Runs on this thread before the first array and after each. If it
+ *                  cancels, each array is either complete or untouched.
+ */
+NDF_API int NDFInitRulesApplyWith(NDFInitRulesHandle rules, int count, const char* const* names,
+                                  const NDArrayHandle* arrays, const NDFValue* shards,
+                                  NDFGeneratorHandle generator, int flags,
+                                  NDFProgressCallback progress, void* context);
 
 /* ---- Initialization plans -------------------------------------------------------------------- */
 
@@ -632,6 +676,12 @@ NDF_API int NDFPlanSetFiller(NDFPlanHandle plan, const char* name, const char* t
 NDF_API int NDFPlanAddRule(NDFPlanHandle plan, const char* pattern, const char* type, int count,
                            const char* const* keys, const NDFValue* values);
 
+/**
+ * Says whether the plan declares only part of a model. If not, as at first, materializing or saving
+ * it fails while a rule matches no parameter. Rules that were read from JSON need never match.
+ */
+NDF_API int NDFPlanSetPartial(NDFPlanHandle plan, int is_partial);
+
 NDF_API int NDFPlanGetSeed(NDFPlanHandle plan, uint64_t* out);
 
 /** In order of declaration. The list is scratch, and the names last as long as the plan. */
@@ -641,13 +691,11 @@ NDF_API int NDFPlanListParameters(NDFPlanHandle plan, int* count, const char* co
 NDF_API int NDFPlanGetParameter(NDFPlanHandle plan, const char* name, const int64_t** shape,
                                 int* ndim, int* dtype);
 
-/** Gets the bytes filled so far and in all, and returns 0 to go on. It may call ndforge. */
-typedef int (*NDFProgressCallback)(void* context, int64_t done, int64_t total);
-
 /**
  * Fills each array with the parameter of that name, or a shard of it. All are checked before any is
  * written. An array has the parameter's dtype, and any device and layout. If memory runs out or
- * `progress` cancels, each array is either complete or untouched.
+ * `progress` cancels, each array is either complete or untouched. Arrays that start at the same
+ * memory must have equal fillers.
  *
  * @param offsets   For each array, INTS that say where in the parameter it starts, or DEFAULT if it
  *                  is the whole. NULL if all are whole.

@@ -366,6 +366,8 @@ class InitRules {
                                         args.data(), static_cast<int>(args.size())),
                 NDFInitRulesFree) {}
 
+  NDFInitRulesHandle handle() const { return handle_.get(); }
+
   void Add(const char* pattern, Op initializer, Values args) {
     Check(NDFInitRulesAdd(handle_.get(), pattern, initializer.handle(), args.data(),
                           static_cast<int>(args.size())));
@@ -375,9 +377,11 @@ class InitRules {
     return Op(Get<NDFOpHandle>(NDFInitRulesChoose, handle_.get(), name, ndim));
   }
 
-  // `shards` is empty, or has for each parameter a Shard, or Value() if it is whole.
+  // `shards` is empty, or has for each parameter a Shard, or Value() if it is whole. `flags` are
+  // NDFInitFlags.
   void Apply(std::span<const std::pair<std::string, Array>> parameters,
-             const Generator& generator = Generator::Default(), Values shards = {}) const {
+             const Generator& generator = Generator::Default(), Values shards = {},
+             int flags = 0) const {
     if (!shards.empty() && shards.size() != parameters.size()) {
       throw Error(NDF_INVALID_ARGUMENT, "there must be one shard for each parameter, or none");
     }
@@ -389,9 +393,9 @@ class InitRules {
       names.push_back(name.c_str());
       arrays.push_back(array.handle());
     }
-    Check(NDFInitRulesApply(handle_.get(), static_cast<int>(names.size()), names.data(),
-                            arrays.data(), shards.empty() ? nullptr : shards.data(),
-                            generator.handle()));
+    Check(NDFInitRulesApplyWith(handle_.get(), static_cast<int>(names.size()), names.data(),
+                                arrays.data(), shards.empty() ? nullptr : shards.data(),
+                                generator.handle(), flags, nullptr, nullptr));
   }
 
  private:

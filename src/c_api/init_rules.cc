@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "c_api/guard.h"
+#include "c_api/progress.h"
 #include "ops/native_ops.h"
 
 using namespace ndforge;
@@ -46,6 +47,22 @@ int NDFInitRulesAdd(NDFInitRulesHandle rules, const char* pattern, NDFOpHandle i
   });
 }
 
+int NDFMatchName(const char* name, const char* pattern, int* out) {
+  return Guard([&] {
+    Deref(out, "out") = MatchesPattern(TextOf(name, "name"), TextOf(pattern, "pattern")) ? 1 : 0;
+  });
+}
+
+int NDFInitRulesDescribe(NDFInitRulesHandle rules, const char* name, NDFOpHandle initializer,
+                         const NDFValue* args, int num_args, int transposed_groups) {
+  return Guard([&] {
+    const Op* op = initializer == nullptr ? nullptr : &Op::From(initializer, "initializer");
+    FromHandle(rules, "rules")
+        .rules.Describe(TextOf(name, "name"), op, ListOf(args, num_args, "args"),
+                        transposed_groups);
+  });
+}
+
 int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int ndim, NDFOpHandle* out) {
   return Guard([&] {
     NDFOpHandle& result = ClearOutput(out);
@@ -57,7 +74,17 @@ int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int ndim, NDF
 int NDFInitRulesApply(NDFInitRulesHandle rules, int count, const char* const* names,
                       const NDArrayHandle* arrays, const NDFValue* shards,
                       NDFGeneratorHandle generator) {
+  return NDFInitRulesApplyWith(rules, count, names, arrays, shards, generator, 0, nullptr, nullptr);
+}
+
+int NDFInitRulesApplyWith(NDFInitRulesHandle rules, int count, const char* const* names,
+                          const NDArrayHandle* arrays, const NDFValue* shards,
+                          NDFGeneratorHandle generator, int flags, NDFProgressCallback progress,
+                          void* context) {
   return Guard([&] {
+    if ((flags & ~(NDF_INIT_PARTIAL | NDF_INIT_MODULE)) != 0) Refuse("unknown flags in {}", flags);
+    const InitRules::Options options = {.is_partial = (flags & NDF_INIT_PARTIAL) != 0,
+                                        .is_module = (flags & NDF_INIT_MODULE) != 0};
     const auto handles = ListOf(arrays, count, "arrays");
     std::vector<NamedArray> parameters;
     parameters.reserve(handles.size());
@@ -68,6 +95,8 @@ int NDFInitRulesApply(NDFInitRulesHandle rules, int count, const char* const* na
                             .array = &ArrayOf(handles[i], text),
                             .part = ShardOf(shards != nullptr ? shards + i : nullptr, text)});
     }
-    FromHandle(rules, "rules").rules.Apply(parameters, GeneratorOf(generator, "generator"));
+    FromHandle(rules, "rules")
+        .rules.Apply(parameters, GeneratorOf(generator, "generator"), options,
+                     ProgressOf(progress, context));
   });
 }

@@ -4,7 +4,9 @@
 
 #include "c_api/guard.h"
 #include "c_api/metadata.h"
+#include "c_api/progress.h"
 #include "io/plan_checkpoint.h"
+#include "io/plan_filler.h"
 #include "io/plan_json.h"
 
 using namespace ndforge;
@@ -14,15 +16,14 @@ namespace {
 Plan& PlanOf(NDFPlanHandle plan) { return *FromHandle(plan, "plan").plan; }
 
 // `owner` is the name or pattern that it is for.
-Plan::SharedFiller FillerOf(std::string_view owner, const char* type, int count,
-                            const char* const* keys, const NDFValue* values) {
+SharedInitializer FillerOf(std::string_view owner, const char* type, int count,
+                           const char* const* keys, const NDFValue* values) {
   return WithContext(Quote(owner), [&] {
     std::vector<std::string_view> names;
     for (const char* key : ListOf(keys, keys == nullptr ? 0 : count, "keys")) {
       names.push_back(TextOf(key, "a key"));
     }
-    return std::make_shared<PlanFiller>(TextOf(type, "type"), names,
-                                        ListOf(values, count, "values"));
+    return BindFiller(TextOf(type, "type"), names, ListOf(values, count, "values"));
   });
 }
 
@@ -30,12 +31,6 @@ std::optional<Dims> OffsetOf(const NDFValue& value) {
   if (value.kind == NDF_VALUE_DEFAULT) return std::nullopt;
   if (value.kind != NDF_VALUE_INTS) Fail(NDF_INVALID_TYPE, "the offset must be a list of integers");
   return DimsOf(value.as.integers, value.count, "the offset");
-}
-
-Plan::Progress ProgressOf(NDFProgressCallback callback, void* context) {
-  return [=](int64_t done, int64_t total) {
-    return callback == nullptr || callback(context, done, total) == 0;
-  };
 }
 
 }  // namespace
@@ -75,6 +70,10 @@ int NDFPlanAddRule(NDFPlanHandle plan, const char* pattern, const char* type, in
     const std::string_view owner = TextOf(pattern, "pattern");
     PlanOf(plan).AddRule(owner, FillerOf(owner, type, count, keys, values));
   });
+}
+
+int NDFPlanSetPartial(NDFPlanHandle plan, int is_partial) {
+  return Guard([&] { PlanOf(plan).SetPartial(is_partial != 0); });
 }
 
 int NDFPlanGetSeed(NDFPlanHandle plan, uint64_t* out) {

@@ -1,17 +1,15 @@
 #include "io/plan.h"
 
-#include <algorithm>
 #include <mutex>
 
 #include "base/error.h"
 #include "core/devices.h"
-#include "ops/name_pattern.h"
 
 namespace ndforge {
 namespace {
 
 struct Job {
-  Plan::SharedFiller source;  // `fill` may refer to it, and the plan may drop it meanwhile.
+  SharedInitializer source;  // `fill` may refer to it, and the plan may drop it meanwhile.
   Filler fill;
   Shard shard;
 };
@@ -32,7 +30,7 @@ Job Prepare(const Plan::Parameter& parameter, const Plan::Target& target) {
     Refuse("it is declared with shape {}, but the array has shape {}; a shard needs an offset",
            parameter.shape, array.shape());
   }
-  const PlanFiller& filler = *parameter.filler;
+  const BoundInitializer& filler = *parameter.filler;
   const auto resolve = [&] { return filler.initializer().Resolve(parameter.shape, array.dtype()); };
   return {
       .source = parameter.filler, .fill = WithContext(filler.op().name(), resolve), .shard = shard};
@@ -57,24 +55,43 @@ void Plan::Declare(std::string_view name, const Dims& shape, std::optional<DType
   }
 }
 
-void Plan::SetFiller(std::string_view name, SharedFiller filler) {
+void Plan::SetFiller(std::string_view name, SharedInitializer filler) {
   const std::scoped_lock lock(mutex_);
   Find(name).filler = std::move(filler);
 }
 
-void Plan::AddRule(std::string_view pattern, SharedFiller filler) {
+void Plan::AddRule(std::string_view pattern, SharedInitializer filler) {
   const std::scoped_lock lock(mutex_);
-  CheckNewPattern(pattern, rules_.size());
   const auto [entry, is_new] = patterns_.emplace(pattern);
   if (!is_new) {
     Refuse("the pattern {} has a rule already, so another would never apply", Quote(pattern));
   }
   try {
-    rules_.push_back({.pattern = std::string(pattern), .filler = std::move(filler)});
+    rules_.Add(pattern, std::move(filler));
   } catch (...) {
     patterns_.erase(entry);
     throw;
   }
+}
+
+void Plan::SetPartial(bool is_partial) {
+  const std::scoped_lock lock(mutex_);
+  is_partial_ = is_partial;
+}
+
+void Plan::AcceptRules() {
+  const std::scoped_lock lock(mutex_);
+  num_accepted_rules_ = rules_.rules().size();
+}
+
+void Plan::CheckRules() const {
+  const std::scoped_lock lock(mutex_);
+  if (is_partial_ || num_accepted_rules_ == rules_.rules().size()) return;
+  std::vector<std::string_view> names;
+  names.reserve(parameters_.size());
+  for (const Parameter& parameter : parameters_) names.emplace_back(parameter.name);
+  rules_.RequireMatches(names, num_accepted_rules_);
+  num_accepted_rules_ = rules_.rules().size();
 }
 
 std::vector<Plan::Parameter> Plan::parameters() const {
@@ -82,9 +99,9 @@ std::vector<Plan::Parameter> Plan::parameters() const {
   return {parameters_.begin(), parameters_.end()};
 }
 
-std::vector<Plan::Rule> Plan::rules() const {
+std::vector<PatternList::Rule> Plan::rules() const {
   const std::scoped_lock lock(mutex_);
-  return rules_;
+  return rules_.rules();
 }
 
 std::vector<const char*> Plan::names() const {
@@ -111,37 +128,33 @@ Plan::Parameter Plan::Covered(std::string_view name) const {
   const std::scoped_lock lock(mutex_);
   Parameter parameter = Find(name);
   if (parameter.filler != nullptr) return parameter;
-  const auto rule = std::ranges::find_if(
-      rules_, [&](const Rule& candidate) { return MatchesPattern(name, candidate.pattern); });
-  if (rule == rules_.end()) {
+  const PatternList::Rule* rule = rules_.Find(name);
+  if (rule == nullptr) {
     Refuse("no rule covers the parameter {}; give it a filler, or add a pattern that matches it",
            Quote(name));
   }
-  parameter.filler = rule->filler;
+  parameter.filler = rule->initializer;
   return parameter;
 }
 
-void Plan::Materialize(std::span<const Target> targets, const Progress& progress) const {
+void Plan::Materialize(std::span<const Target> targets, const FillProgress& progress,
+                       bool reuses_memory) const {
+  CheckRules();
   std::vector<Job> jobs;
+  std::vector<Assignment> assignments;
   jobs.reserve(targets.size());
-  int64_t total = 0;
+  assignments.reserve(targets.size());
   for (const Target& target : targets) {
     const Parameter parameter = Covered(target.name);
     jobs.push_back(WithContext(Quote(target.name), [&] { return Prepare(parameter, target); }));
-    total += target.array.bytes();
+    assignments.push_back({target.name, &target.array, parameter.filler.get()});
   }
-  int64_t done = 0;
-  for (size_t i = 0;; ++i) {
-    if (!progress(done, total)) {
-      Fail(NDF_CANCELLED, "cancelled after {} of {} parameters", i, jobs.size());
-    }
-    if (i == jobs.size()) return;
+  if (!reuses_memory) RequireTiesToAgree(assignments);
+  FillInTurn(assignments, progress, [&](size_t i) {
     Generator generator(NamedStream(seed_, targets[i].name));
     const Job job = std::move(jobs[i]);  // Frees what the filler holds as soon as it has run.
     job.fill(targets[i].array, job.shard, &generator);
-    targets[i].array.storage().NoteWrite();
-    done += targets[i].array.bytes();
-  }
+  });
 }
 
 }  // namespace ndforge

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -13,25 +12,19 @@
 #include <vector>
 
 #include "base/object_lock.h"
-#include "io/plan_filler.h"
+#include "ops/model_fill.h"
+#include "ops/name_pattern.h"
 
 namespace ndforge {
 
 // Any methods may run at once.
 class Plan {
  public:
-  using SharedFiller = std::shared_ptr<const PlanFiller>;
-
   struct Parameter {
     std::string name;
     Dims shape;
     DType dtype;
-    SharedFiller filler;  // Null if the rules decide.
-  };
-
-  struct Rule {
-    std::string pattern;
-    SharedFiller filler;
+    SharedInitializer filler;  // Null if the rules decide.
   };
 
   struct Target {
@@ -40,25 +33,36 @@ class Plan {
     std::optional<Dims> offset;  // None for the whole parameter.
   };
 
-  // Gets the bytes filled so far and in all, and returns whether to go on.
-  using Progress = std::function<bool(int64_t done, int64_t total)>;
-
   explicit Plan(uint64_t seed) : seed_(seed) {}
 
+  // Only before other threads have the plan.
+  void set_seed(uint64_t seed) { seed_ = seed; }
+
   void Declare(std::string_view name, const Dims& shape, std::optional<DType> dtype);
-  void SetFiller(std::string_view name, SharedFiller filler);
-  void AddRule(std::string_view pattern, SharedFiller filler);
+  void SetFiller(std::string_view name, SharedInitializer filler);
+  void AddRule(std::string_view pattern, SharedInitializer filler);
+
+  // A partial plan declares only part of a model, so its rules need not match anything.
+  void SetPartial(bool is_partial);
+
+  // Exempts the rules so far from having to match, as those of a stored plan are.
+  void AcceptRules();
+
+  // Fails if any other rule matches no parameter.
+  void CheckRules() const;
 
   uint64_t seed() const { return seed_; }
   std::vector<Parameter> parameters() const;
-  std::vector<Rule> rules() const;
+  std::vector<PatternList::Rule> rules() const;
 
   // What these point to lasts as long as the plan.
   std::vector<const char*> names() const;
   std::pair<const Dims*, DType> ShapeAndDType(std::string_view name) const;
 
-  // Checks every target before it writes any.
-  void Materialize(std::span<const Target> targets, const Progress& progress) const;
+  // Checks every target before it writes any. Targets that share memory count as tied, unless
+  // `reuses_memory` says that `progress` takes each one's values away before the next is filled.
+  void Materialize(std::span<const Target> targets, const FillProgress& progress,
+                   bool reuses_memory = false) const;
 
  private:
   // The caller holds the mutex.
@@ -67,12 +71,14 @@ class Plan {
   // With the filler that applies to it.
   Parameter Covered(std::string_view name) const;
 
-  const uint64_t seed_;
+  uint64_t seed_;
   mutable ObjectLock mutex_;
   std::deque<Parameter> parameters_;
   std::unordered_map<std::string_view, Parameter*> by_name_;
-  std::vector<Rule> rules_;
+  PatternList rules_;
   std::set<std::string> patterns_;
+  bool is_partial_ = false;
+  mutable size_t num_accepted_rules_ = 0;  // Parameters are only added, so a match lasts.
 };
 
 }  // namespace ndforge

@@ -11,7 +11,7 @@
 namespace ndforge {
 
 void MaterializeToFile(const Plan& plan, const std::string& path, const Metadata& metadata,
-                       const Plan::Progress& progress) {
+                       const FillProgress& progress) {
   if (!HasExtension(path, safetensors::kExtension)) {
     Refuse("{}: a plan's values go in a {} file", Quote(path), safetensors::kExtension);
   }
@@ -34,11 +34,12 @@ void MaterializeToFile(const Plan& plan, const std::string& path, const Metadata
       targets.push_back({.name = named.names[i], .array = named.arrays[i], .offset = std::nullopt});
     }
     size_t filled = 0;
-    plan.Materialize(targets, [&](int64_t done, int64_t total) {
+    const auto write_previous = [&](int64_t done, int64_t total) {
       if (filled > 0) WriteElements(targets[filled - 1].array, sink);
       ++filled;
       return progress(done, total);
-    });
+    };
+    plan.Materialize(targets, write_previous, /*reuses_memory=*/true);
   });
 }
 

@@ -9,6 +9,6 @@ namespace ndforge {
 
 // Writes every parameter's values to a safetensors file, with memory for the largest one only.
 void MaterializeToFile(const Plan& plan, const std::string& path, const Metadata& metadata,
-                       const Plan::Progress& progress);
+                       const FillProgress& progress);
 
 }  // namespace ndforge

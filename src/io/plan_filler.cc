@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "ops/native_ops.h"
@@ -82,30 +83,6 @@ std::string_view LookUp(const TextPairs& pairs, std::string_view key, std::strin
   return found == pairs.end() ? otherwise : found->second;
 }
 
-bool IsSetting(const NDFArgInfo& arg) {
-  return arg.type != NDF_ARG_GENERATOR && arg.type != NDF_ARG_SHARD;
-}
-
-// Exact, since a double prints with as many digits as it takes to read it back.
-std::string ToText(const NDFValue& value, const Arg& arg) {
-  switch (value.kind) {
-    case NDF_VALUE_STRING:
-      if (value.as.string == nullptr) Refuse("the text of {} is NULL", arg.info.name);
-      return value.as.string;
-    case NDF_VALUE_INTS: {
-      Dims integers;
-      ArgType<Dims>::Read(value, arg, integers);
-      return format_as(integers);
-    }
-    default: {
-      if (arg.info.type == NDF_ARG_CHOICE) return arg.choices[ReadChoice(value, arg)];
-      Scalar number;
-      ArgType<Scalar>::Read(value, arg, number);
-      return format_as(number);
-    }
-  }
-}
-
 // One text for each of the op's arguments, or none where the caller gave nothing.
 std::vector<std::optional<std::string>> GivenTexts(const Op& op, const FillerType& type,
                                                    std::span<const std::string_view> keys,
@@ -120,35 +97,26 @@ std::vector<std::optional<std::string>> GivenTexts(const Op& op, const FillerTyp
     const Arg& arg = op.arg(index);
     if (!IsSetting(arg.info)) Refuse("a filler takes no {}; the plan supplies it", arg.info.name);
     if (texts[index]) Refuse("{} is given twice", arg.info.name);
-    texts[index] = ToText(values[i], arg);
+    texts[index] = SettingText(values[i], arg);
   }
   return texts;
 }
 
-std::string_view DefaultText(const Arg& arg, const FillerType& type) {
-  std::string_view own = arg.default_text;
-  if (own.starts_with('\'')) own = own.substr(1, own.size() - 2);
-  return LookUp(type.defaults, arg.info.name, own);
-}
-
 }  // namespace
 
-PlanFiller::PlanFiller(std::string_view type, std::span<const std::string_view> keys,
-                       Values values) {
+SharedInitializer BindFiller(std::string_view type, std::span<const std::string_view> keys,
+                             Values values) {
   const FillerType found = FindType(type);
-  const Op& found_op = *NativeOps().Find(found.op);
-  auto texts = WithContext(found.op, [&] { return GivenTexts(found_op, found, keys, values); });
+  const Op& op = *NativeOps().Find(found.op);
+  auto texts = WithContext(found.op, [&] { return GivenTexts(op, found, keys, values); });
   std::vector<NDFValue> args(texts.size());
   for (int i = 0; i < std::ssize(texts); ++i) {
-    const Arg& arg = found_op.arg(i);
-    const std::string_view by_default = DefaultText(arg, found);
+    const std::string_view by_default = LookUp(found.defaults, op.arg(i).info.name, "");
     std::optional<std::string>& text = texts[i];
-    if (!text && IsSetting(arg.info) && !by_default.empty()) text = by_default;
-    if (!text) continue;
-    args[i] = {.kind = NDF_VALUE_STRING, .count = 0, .as = {.string = text->c_str()}};
-    settings_.push_back({.arg = &arg.info, .text = *text});
+    if (!text && !by_default.empty()) text = by_default;
+    if (text) args[i] = {.kind = NDF_VALUE_STRING, .count = 0, .as = {.string = text->c_str()}};
   }
-  initializer_.reset(static_cast<Initializer*>(found_op.Bind(args).release()));
+  return std::make_shared<BoundInitializer>(op, args);
 }
 
 }  // namespace ndforge

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "base/numbers.h"
 #include "base/os.h"
 #include "io/json_tree.h"
+#include "io/plan_filler.h"
 #include "runtime/parse.h"
 
 namespace ndforge {
@@ -22,8 +24,9 @@ using enum JsonValue::Kind;
 
 constexpr std::string_view kFormat = "ndforge-plan";
 constexpr uint64_t kVersion = 1;
-constexpr size_t kMaxBytes = size_t{16} << 20;
+constexpr size_t kMaxBytes = size_t{256} << 20;  // Over a million parameters.
 constexpr size_t kMaxDepth = 8;
+constexpr size_t kMaxValuesInEntry = 1000;
 
 void RequireWithinLimit(std::string_view text) {
   if (text.size() > kMaxBytes) Refuse("a plan may have at most {} MiB of JSON", kMaxBytes >> 20);
@@ -32,7 +35,7 @@ void RequireWithinLimit(std::string_view text) {
 // ---- Writing. By hand, to give each parameter one line.
 
 // What JSON has no number for, or what a tool that reads doubles would round, becomes a string.
-std::string WriteSetting(const PlanFiller::Setting& setting) {
+std::string WriteSetting(const BoundInitializer::Setting& setting) {
   constexpr int64_t kLargestExact = int64_t{1} << 53;
   SmallVector<int64_t> integers;
   const NDFValue value = ParseValue(setting.text, *setting.arg, integers);
@@ -52,17 +55,36 @@ std::string WriteSetting(const PlanFiller::Setting& setting) {
   return JsonString(setting.text);
 }
 
-std::string WriteFiller(const PlanFiller& filler) {
+std::string WriteFiller(const BoundInitializer& filler) {
   std::vector<std::string> args;
-  for (const PlanFiller::Setting& setting : filler.settings()) {
+  for (const BoundInitializer::Setting& setting : filler.settings()) {
     args.push_back(fmt::format(R"("{}": {})", setting.arg->name, WriteSetting(setting)));
   }
   return fmt::format(R"("filler": {{"op": "{}", "args": {{{}}}}})", filler.op().name(),
                      fmt::join(args, ", "));
 }
 
-std::string WriteLines(const std::vector<std::string>& lines) {
-  return lines.empty() ? "[]" : fmt::format("[\n    {}\n  ]", fmt::join(lines, ",\n    "));
+template <class Items, class WriteLine>
+void AppendList(std::string& text, const Items& items, const WriteLine& write_line) {
+  text += '[';
+  for (const auto& item : items) {
+    text += &item == items.data() ? "\n    " : ",\n    ";
+    text += write_line(item);
+    RequireWithinLimit(text);
+  }
+  text += items.empty() ? "]" : "\n  ]";
+}
+
+std::string WriteRule(const PatternList::Rule& rule) {
+  return fmt::format(R"({{"pattern": {}, {}}})", JsonString(rule.pattern),
+                     WriteFiller(*rule.initializer));
+}
+
+std::string WriteParameter(const Plan::Parameter& parameter) {
+  const auto& [name, shape, dtype, filler] = parameter;
+  return fmt::format(R"({{"name": {}, "shape": [{}], "dtype": "{}"{}}})", JsonString(name),
+                     fmt::join(shape, ", "), dtype,
+                     filler == nullptr ? "" : ", " + WriteFiller(*filler));
 }
 
 // ---- Reading
@@ -116,7 +138,7 @@ std::string ReadSetting(const Json& value) {
   return value.kind == kString ? value.text : value.Dump();
 }
 
-Plan::SharedFiller ReadFiller(const Json& filler) {
+SharedInitializer ReadFiller(const Json& filler) {
   RequireKeysAmong(filler, {"op", "args"});
   std::vector<std::string_view> keys;
   std::deque<std::string> texts;
@@ -129,7 +151,7 @@ Plan::SharedFiller ReadFiller(const Json& filler) {
       values.push_back({.kind = NDF_VALUE_STRING, .count = 0, .as = {.string = text.c_str()}});
     }
   }
-  return std::make_shared<PlanFiller>(ReadKey(filler, "op", ReadString), keys, values);
+  return BindFiller(ReadKey(filler, "op", ReadString), keys, values);
 }
 
 void ReadRule(const Json& rule, Plan& plan) {
@@ -151,40 +173,49 @@ void ReadParameter(const Json& parameter, Plan& plan) {
   if (parameter.Find("filler") != nullptr) plan.SetFiller(name, read("filler", ReadFiller));
 }
 
-void ReadEach(const Json& root, const char* key, void (*read)(const Json&, Plan&), Plan& plan) {
-  const std::span items = ReadKey(root, key, [](const Json& list) {
-    Expect(list.kind == kList, list, "a list");
-    return std::span(list.items);
-  });
-  for (size_t i = 0; i < items.size(); ++i) {
-    WithContext(fmt::format("{}[{}]", key, i), [&] { read(items[i], plan); });
+// Adds rules and parameters to a plan as they are parsed. The first error is kept for later, since
+// a wrong format or version would explain it, and those keys may come last.
+class EntryReader {
+ public:
+  explicit EntryReader(Plan& plan) : plan_(plan) {}
+
+  void Read(std::string_view list, const Json& entry) {
+    const bool is_rule = list == "rules";
+    if (error_ || (!is_rule && list != "parameters")) return;
+    const size_t index = is_rule ? num_rules_++ : num_parameters_++;
+    try {
+      WithContext([&] { return fmt::format("{}[{}]", list, index); },
+                  [&] { is_rule ? ReadRule(entry, plan_) : ReadParameter(entry, plan_); });
+    } catch (const Error& error) {
+      error_ = error;
+    }
   }
-}
+
+  void ThrowAnyError() const {
+    if (error_) Fail(error_->kind(), "{}", error_->what());
+  }
+
+ private:
+  Plan& plan_;
+  size_t num_rules_ = 0;
+  size_t num_parameters_ = 0;
+  std::optional<Error> error_;
+};
 
 }  // namespace
 
 std::string PlanToJson(const Plan& plan) {
-  std::vector<std::string> rules;
-  for (const auto& [pattern, filler] : plan.rules()) {
-    rules.push_back(
-        fmt::format(R"({{"pattern": {}, {}}})", JsonString(pattern), WriteFiller(*filler)));
-  }
-  std::vector<std::string> parameters;
-  for (const auto& [name, shape, dtype, filler] : plan.parameters()) {
-    parameters.push_back(fmt::format(R"({{"name": {}, "shape": [{}], "dtype": "{}"{}}})",
-                                     JsonString(name), fmt::join(shape, ", "), dtype,
-                                     filler == nullptr ? "" : ", " + WriteFiller(*filler)));
-  }
-  std::string text =
-      fmt::format(R"({{
+  plan.CheckRules();
+  std::string text = fmt::format(R"({{
   "format": "{}",
   "version": {},
   "seed": "{}",
-  "rules": {},
-  "parameters": {}
-}}
-)",
-                  kFormat, kVersion, plan.seed(), WriteLines(rules), WriteLines(parameters));
+  "rules": )",
+                                 kFormat, kVersion, plan.seed());
+  AppendList(text, plan.rules(), WriteRule);
+  text += ",\n  \"parameters\": ";
+  AppendList(text, plan.parameters(), WriteParameter);
+  text += "\n}\n";
   RequireWithinLimit(text);
   return text;
 }
@@ -194,7 +225,11 @@ std::unique_ptr<Plan> PlanFromJson(std::string_view text) {
   if (const size_t nul = text.find('\0'); nul != std::string_view::npos) {
     Refuse("malformed JSON: byte {} is NUL; save the plan as UTF-8, not UTF-16", nul);
   }
-  const Json root = Json::Parse(text, kMaxDepth);
+  auto plan = std::make_unique<Plan>(0);
+  EntryReader entries(*plan);
+  const Json root =
+      Json::Parse(text, kMaxDepth, kMaxValuesInEntry,
+                  [&](std::string_view list, const Json& entry) { entries.Read(list, entry); });
   if (const Json* format = root.Find("format"); format == nullptr || format->text != kFormat) {
     Refuse(R"(this is not a plan, which is an object with "format": "{}")", kFormat);
   }
@@ -204,9 +239,12 @@ std::unique_ptr<Plan> PlanFromJson(std::string_view text) {
          version, kVersion);
   }
   RequireKeysAmong(root, {"format", "version", "seed", "rules", "parameters"});
-  auto plan = std::make_unique<Plan>(ReadKey(root, "seed", ReadWord));
-  ReadEach(root, "rules", ReadRule, *plan);
-  ReadEach(root, "parameters", ReadParameter, *plan);
+  plan->set_seed(ReadKey(root, "seed", ReadWord));
+  for (const char* key : {"rules", "parameters"}) {
+    ReadKey(root, key, [](const Json& list) { Expect(list.kind == kList, list, "a list"); });
+  }
+  entries.ThrowAnyError();
+  plan->AcceptRules();
   return plan;
 }
 

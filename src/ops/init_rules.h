@@ -1,13 +1,16 @@
 // Chooses an initializer from a parameter's name. c_api.h lists the rules.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "ops/initializer.h"
+#include "ops/model_fill.h"
+#include "ops/name_pattern.h"
 
 namespace ndforge {
 
@@ -21,29 +24,51 @@ struct NamedArray {
 
 class InitRules {
  public:
+  struct Options {
+    bool is_partial = false;  // Patterns may be meant for parameters that are not given.
+    bool is_module = false;   // The names are attributes of layers, and not MXNet's.
+  };
+
   InitRules(const Op& weight_initializer, Values args);
 
   void Add(std::string_view pattern, const Op& initializer, Values args);
 
-  const Op& Choose(std::string_view name, int ndim) const { return *Find(name, ndim).op; }
+  // Says what a parameter's layer calls for. A null initializer is the one for weights.
+  // `transposed_groups` is 0 unless the parameter is stored as (in, out / groups, ...).
+  void Describe(std::string_view name, const Op* initializer, Values args, int transposed_groups);
+
+  const Op& Choose(std::string_view name, int ndim) const;
 
   // A null generator stands for a seed drawn from the default one.
-  void Apply(std::span<const NamedArray> parameters, Generator* generator) const;
+  void Apply(std::span<const NamedArray> parameters, Generator* generator, Options options,
+             const FillProgress& progress) const;
 
  private:
-  struct Rule {
-    Rule(std::string_view name_pattern, int least_ndim, const Op& initializer_op, Values args);
-
-    std::string pattern;
-    int min_ndim;
-    const Op* op;
-    std::unique_ptr<const Initializer> initializer;
+  struct Description {
+    SharedInitializer initializer;
+    int transposed_groups;
   };
 
-  const Rule& Find(std::string_view name, int ndim) const;
+  // One fill of an array, which may have several names.
+  struct Job {
+    const NamedArray* parameter;  // Under the name that it draws from.
+    const BoundInitializer* initializer;
+    bool is_by_pattern;
+    int transposed_groups;
+  };
 
-  std::vector<Rule> patterns_;
-  std::vector<Rule> conventions_;
+  // By the parameter's description, or else by convention. Null if neither covers it.
+  const BoundInitializer* FindDefault(std::string_view name, int ndim, bool is_module) const;
+
+  // `names` are all those of one array. It draws from the first.
+  Job JobFor(std::span<const NamedArray* const> names, bool is_module) const;
+
+  void CheckPatterns(std::span<const NamedArray> parameters, bool is_partial) const;
+
+  PatternList patterns_;
+  std::map<std::string, Description, std::less<>> descriptions_;
+  std::vector<SharedInitializer> conventions_;  // One for each row of the table.
+  SharedInitializer for_weights_;
 };
 
 }  // namespace ndforge

@@ -21,6 +21,19 @@ struct Scaled : Initializer {
   std::optional<Dims> in_axes;
   std::optional<Dims> out_axes;
 
+  // The fans are those of the same layer stored as (out, in / groups, ...), unless axes are given.
+  Filler ResolveTransposed(const Dims& shape, int64_t groups, DType dtype) const override {
+    if (in_axes || out_axes) return Resolve(shape, dtype);
+    RequireNdim(shape, 2);
+    if (shape[0] % groups != 0) {
+      Refuse("{} groups do not divide the first size of shape {}", groups, shape);
+    }
+    Dims outputs_first = shape;
+    outputs_first[0] = CountElements({shape[1], groups});
+    outputs_first[1] = shape[0] / groups;
+    return Resolve(outputs_first, dtype);
+  }
+
  protected:
   // The bound or the standard deviation is sqrt(magnitude / factor).
   Filler WithMagnitude(double magnitude, const Dims& shape, DType dtype) const {

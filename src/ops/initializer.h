@@ -21,6 +21,11 @@ struct Initializer : Call {
 
   // Fails if a whole weight of this shape and dtype cannot be initialized so.
   virtual Filler Resolve(const Dims& full_shape, DType dtype) const = 0;
+
+  // The same for a weight that is stored as (in, out / groups, ...), which only fans depend on.
+  virtual Filler ResolveTransposed(const Dims& full_shape, int64_t /*groups*/, DType dtype) const {
+    return Resolve(full_shape, dtype);
+  }
 };
 
 }  // namespace ndforge

@@ -1,6 +1,12 @@
+// Patterns for parameters' names, and the lists of them that name rules and plans hold.
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
+
+#include "ops/bound_initializer.h"
 
 namespace ndforge {
 
@@ -8,8 +14,29 @@ namespace ndforge {
 // one, and a backslash escapes the next. Brackets are plain, as in "layers[0].weight".
 bool MatchesPattern(std::string_view name, std::string_view pattern);
 
-// Fails if the pattern is too long, or if it would be one too many. Finding a name's rule can take
-// the product of the name's length, the patterns' length and their number.
-void CheckNewPattern(std::string_view pattern, size_t patterns_so_far);
+// Initializers by pattern, in order of priority.
+class PatternList {
+ public:
+  struct Rule {
+    std::string pattern;
+    SharedInitializer initializer;
+  };
+
+  // Fails if the pattern is too long, or one too many. Finding a name's rule can take the product
+  // of the name's length, the patterns' length and their number.
+  void Add(std::string_view pattern, SharedInitializer initializer);
+
+  const std::vector<Rule>& rules() const { return rules_; }
+
+  // The first rule that matches, or null.
+  const Rule* Find(std::string_view name) const;
+
+  // Fails if a pattern, from number `first` on, matches none of the names: it is most likely a
+  // typo.
+  void RequireMatches(std::span<const std::string_view> names, size_t first = 0) const;
+
+ private:
+  std::vector<Rule> rules_;
+};
 
 }  // namespace ndforge

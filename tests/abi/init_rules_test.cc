@@ -29,15 +29,20 @@ class Rules : public Owned<NDFInitRules, NDFInitRulesFree> {
     return InfoOf(Get<NDFOpHandle>(NDFInitRulesChoose, get(), name, ndim)).name;
   }
 
-  int Apply(const Model& model, NDFGeneratorHandle generator) const {
+  int Apply(const Model& model, NDFGeneratorHandle generator, int flags = 0,
+            NDFProgressCallback progress = nullptr) const {
     std::vector<const char*> names;
     std::vector<NDArrayHandle> arrays;
     for (const auto& [name, array] : model) {
       names.push_back(name);
       arrays.push_back(array);
     }
-    return NDFInitRulesApply(get(), static_cast<int>(model.size()), names.data(), arrays.data(),
-                             nullptr, generator);
+    const int count = static_cast<int>(model.size());
+    if (flags == 0 && progress == nullptr) {
+      return NDFInitRulesApply(get(), count, names.data(), arrays.data(), nullptr, generator);
+    }
+    return NDFInitRulesApplyWith(get(), count, names.data(), arrays.data(), nullptr, generator,
+                                 flags, progress, nullptr);
   }
 };
 
@@ -192,11 +197,54 @@ TEST_P(InitModelTest, OneBadParameterLeavesThemAllUnwritten) {
   Check(MXRandomSeed(3));
 
   for (const auto& [name, bad, kind] : cases) {
-    EXPECT_THAT(rules.Apply({{"good.weight", good}, {name, bad}}, nullptr),
+    EXPECT_THAT(rules.Apply({{"good.weight", good}, {name, bad}}, nullptr, NDF_INIT_PARTIAL),
                 FailsWith(kind, {name}));
     ASSERT_THAT(good, HasValues({7, 7, 7, 7})) << name;
     ASSERT_EQ(StateOf(nullptr), (State{3, 0})) << name;
   }
+}
+
+TEST(InitRulesTest, APatternMustMatchUnlessTheModelIsPartial) {
+  const Rules rules;
+  Check(rules.Add("*.bais", "init.ones"));
+  const Array bias = Filled(7, {1});
+
+  EXPECT_THAT(rules.Apply({{"fc.bias", bias}}, nullptr),
+              FailsWith(NDF_INVALID_ARGUMENT, {"*.bais", "partial"}));
+  EXPECT_THAT(rules.Apply({{"fc.bias", bias}}, nullptr, 4),
+              FailsWith(NDF_INVALID_ARGUMENT, {"flags"}));
+  EXPECT_THAT(bias, HasValues({7}));
+  Check(rules.Apply({{"fc.bias", bias}}, nullptr, NDF_INIT_PARTIAL));
+  EXPECT_THAT(bias, HasValues({0}));
+}
+
+TEST(InitRulesTest, ADescriptionGivesTheFansOfATransposedWeight) {
+  const Rules rules("init.kaiming", {});
+  const Array weight = Empty({16, 3});
+  const auto apply_with_groups = [&](int groups) {
+    Check(NDFInitRulesDescribe(rules, "kernel", nullptr, nullptr, 0, groups));
+    return rules.Apply({{"kernel", weight}}, Generator(42), NDF_INIT_MODULE);
+  };
+
+  Check(apply_with_groups(2));
+
+  const State child = {reference::NamedSeed(42, "kernel"), 0};
+  EXPECT_THAT(weight, HasBytes(reference::Normal(child, NDF_FLOAT32, 48, 0, 0.5)));
+  EXPECT_THAT(apply_with_groups(3), FailsWith(NDF_INVALID_ARGUMENT, {"3 groups", "(16, 3)"}));
+  EXPECT_THAT(NDFInitRulesDescribe(rules, "kernel", nullptr, nullptr, 0, -1),
+              FailsWith(NDF_INVALID_ARGUMENT, {"transposed_groups"}));
+}
+
+TEST(InitRulesTest, ACallbackCancelsBetweenArrays) {
+  const Model model = {{"a.bias", Filled(7, {1})}, {"b.bias", Filled(7, {1})}};
+  const auto after_one = [](void* /*context*/, int64_t done, int64_t /*total*/) {
+    return done > 0 ? 1 : 0;
+  };
+
+  EXPECT_THAT(Rules().Apply(model, nullptr, 0, after_one), FailsWith(NDF_CANCELLED, {"1 of 2"}));
+
+  EXPECT_THAT(model[0].second, HasValues({0}));
+  EXPECT_THAT(model[1].second, HasValues({7}));
 }
 
 }  // namespace

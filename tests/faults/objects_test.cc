@@ -187,6 +187,7 @@ Plan PlanOfTwo() {
   const Shape shape = {4, 4};
   for (const char* name : kNames) Check(NDFPlanDeclare(plan, name, shape.data(), 2, -1));
   Check(NDFPlanAddRule(plan, "*", "init.orthogonal", 0, nullptr, nullptr));
+  Check(NDFPlanSetPartial(plan, 1));
   return plan;
 }
 

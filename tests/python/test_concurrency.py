@@ -128,7 +128,7 @@ def test_another_thread_may_drop_a_gradient_or_close_a_checkpoint_that_is_in_use
 def test_rules_cannot_change_while_another_thread_applies_them():
     assert survives("""
         rules, model = nd.init.Rules(), {f"{i}.weight": nd.empty((4, LONG)) for i in range(8)}
-        repeat(lambda: rules.apply(model))
+        repeat(lambda: rules.apply(model, partial=True))
         for _ in range(100_000):
             try:
                 rules.add("unused", nd.init.Ones())

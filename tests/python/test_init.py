@@ -5,6 +5,7 @@ import ndforge as nd
 import numpy as np
 import pytest
 from ndforge import init
+from support import run_python
 
 
 def filled(initializer, shape, generator=None):
@@ -109,3 +110,57 @@ class TestRules:
         with pytest.raises(ValueError, match="mystery"):
             init.Rules().apply(model)
         assert model["a.bias"].tolist() == [1, 1]
+
+    def test_a_pattern_must_match_unless_the_model_is_partial(self):
+        model = {"fc.bias": np.full(2, 7.0)}
+        rules = init.Rules(patterns={"*.bais": init.Ones()})
+        with pytest.raises(ValueError, match=r'"\*\.bais" matches no .*"fc.bias".*partial'):
+            rules.apply(model)
+        assert model["fc.bias"].tolist() == [7, 7]
+        rules.apply(model, partial=True)
+        assert model["fc.bias"].tolist() == [0, 0]
+
+    @pytest.mark.parametrize("chosen", ["a.weight", "b.weight"])
+    @pytest.mark.parametrize("view", [lambda x: x, lambda x: x.T], ids=["same", "transposed"])
+    def test_a_pattern_on_one_name_of_a_tied_weight_applies(self, chosen, view, device):
+        tied = nd.empty((2, 3), device=device)
+        model = {"a.weight": tied, "b.weight": view(tied)}
+        init.Rules(patterns={chosen: init.Constant(3)}).apply(model)
+        assert tied.tolist() == [[3] * 3] * 2
+
+        init.Rules(patterns={"a.*": init.Constant(4), "b.*": init.Constant(4.0)}).apply(model)
+        with pytest.raises(ValueError, match=r'"a\.weight" and "b\.weight" are tied'):
+            init.Rules(patterns={"a.*": init.Constant(5), "b.*": init.Constant(6)}).apply(model)
+        assert tied.tolist() == [[4] * 3] * 2
+
+    def test_a_tied_weight_draws_under_its_last_name(self):
+        tied, generator = np.empty((2, 3), "f"), nd.Generator(1)
+        init.Rules().apply(dict.fromkeys(["a.weight", "c.weight", "b.weight"], tied), generator)
+        assert tied.tolist() == filled(init.Xavier(), (2, 3), generator.named("b.weight"))
+
+    def test_empty_parameters_are_not_tied(self):
+        empty = np.empty(0)
+        init.Rules(patterns={"a": init.Ones(), "b": init.Zeros()}).apply({"a": empty, "b": empty})
+
+    def test_ctrl_c_stops_it_between_parameters(self):
+        source = """
+            import signal
+            import ndforge as nd
+            import numpy as np
+
+            first, last, *others = np.zeros((66, 500, 500), "f")
+            model = {f"{i}.weight": x for i, x in enumerate([first, *others, last])}
+
+            def interrupt_once_begun(*_):
+                if first[0, 0] != 0:
+                    signal.signal(signal.SIGALRM, signal.SIG_IGN)
+                    raise KeyboardInterrupt
+
+            signal.signal(signal.SIGALRM, interrupt_once_begun)
+            signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+            try:
+                nd.init.Rules(nd.init.Orthogonal()).apply(model)
+            except KeyboardInterrupt:
+                print(first[-1].any(), last.any())
+        """
+        assert run_python(source) == "True False"

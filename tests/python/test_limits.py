@@ -97,12 +97,15 @@ LIMITS = {
         "nd.save('a.params', {'x' * n: nd.zeros(1)}); nd.load('a.params')",
         "at most 65536",
     ),
-    "plan read": (2**24, "nd.Plan.from_json(nd.Plan(0).to_json().ljust(n))", "at most 16 MiB"),
+    "plan read": (2**28, "nd.Plan.from_json(nd.Plan(0).to_json().ljust(n))", "at most 256 MiB"),
     "plan written": (
-        2**24,
-        "def text(name): return nd.Plan(0).variable(name, 1).constant(0).to_json()\n"
-        "nd.Plan.from_json(text('x' * (n + 1 - len(text('x')))))",
-        "at most 16 MiB",
+        2**28,
+        "def plan(letters):\n"
+        "    made = nd.Plan(0)\n"
+        "    for i in range(256): made.variable(f'{i:03}' + 'x' * ((letters + i) // 256), 1)\n"
+        "    return made\n"
+        "plan(n - len(plan(0).to_json())).save('a.json'); nd.Plan.load('a.json')",
+        "at most 256 MiB",
     ),
     "pattern of a plan": (1024, "nd.Plan(0).rule('*' * n).constant(0)", "at most 1024 bytes"),
     "pattern of name rules": (
@@ -126,15 +129,16 @@ LIMITS = {
 LARGE_JOBS = {
     "stars in a pattern": (
         10**5,
-        "plan = nd.Plan(0).rule('*a' * 500 + 'b').constant(1).rule('*').constant(2)\n"
+        "plan = nd.Plan(0, partial=True).rule('*a' * 500 + 'b').constant(1).rule('*').constant(2)\n"
         "plan.variable('a' * n, ())\n"
         "assert plan.materialize('a' * n).item() == 2",
     ),
     "parameters of a plan": (
-        50_000,
-        "plan = nd.Plan(0).rule('*').constant(0)\n"
-        "for i in range(n): plan.variable(str(i), 1)\n"
-        "assert len(nd.Plan.from_json(plan.to_json()).materialize_all()) == n",
+        100_000,
+        "plan = nd.Plan(0)\n"
+        "for i in range(n): plan.variable(f'layers.{i}.weight', (1, 1)).xavier()\n"
+        "plan.save('a.json')\n"
+        "assert len(nd.Plan.load('a.json').materialize_all()) == n",
     ),
     "names in a file": (
         50_000,

@@ -41,12 +41,20 @@ for i in range(n):
 copy.sum().backward()
 """
 
+PLAN = """
+plan = nd.Plan(0)
+for i in range(n):
+    plan.variable(f"layer{i}.weight", (8, 8)).xavier()
+nd.Plan.from_json(plan.to_json())
+"""
+
 # What to do for a given n, and the smaller n.
 WORKS = {
     "cumsum": ("nd.randn(n).exp().cumsum()", 2_000_000),
     "mask": ("x = nd.randn(n); x[x > 0]", 2_000_000),
     "concat": ("nd.concat(list(named(n).values()))", 10_000),
     "initialize": ("nd.init.Rules().apply(named(n))", 10_000),
+    "plan": (PLAN, 10_000),
     "adam": (ADAM, 10_000),
     "checkpoint": ("nd.save(path, named(n)); nd.load(path)", 5_000),
     "chain": (CHAIN, 10_000),

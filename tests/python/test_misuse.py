@@ -33,6 +33,12 @@ X, GENERATOR = nd.ones(2), nd.Generator(1)
         ("nd.init.Normal(0.02)", r"would be loc, .* give \(0, s\)"),
         ("nd.init.TruncatedNormal(0.02)", r"would be loc, .* give \(0, s\)"),
         ("nd.init.Uniform(0.01)", r"would be low, .* give \(-s, s\)"),
+        ("nd.init.Kaiming(0)", "the gain or the slope in PyTorch"),
+        ("nd.init.Xavier(1)", "the gain or the slope in PyTorch"),
+        ("nd.Plan(0).variable('w', 1).normal(0.02)", r"would be loc, .* give \(0, s\)"),
+        ("nd.Plan(0).rule('*').uniform(0.07)", r"would be low, .* give \(-s, s\)"),
+        ("nd.Plan(0).rule('*').xavier(1.0)", "write scale="),
+        ("nd.Plan(0).rule('*').msra(0.2)", "write scale="),
     ],
 )
 def test_the_error_says_what_to_change(slip, message):
@@ -61,6 +67,8 @@ def test_an_initializer_takes_a_lone_setting_that_has_one_meaning():
             super().__init__(0, scale)
 
     assert repr(nd.init.Normal(loc=2)) == "Normal(loc=2, scale=0.01)"
+    assert "rnd_type='gaussian'" in repr(nd.init.Xavier("gaussian"))
+    assert '"loc": 2.0' in nd.Plan(0).variable("w", 1).normal(loc=2).to_json()
     assert repr(Small(0.5)) == "Small(loc=0, scale=0.5)"
 
 

@@ -185,6 +185,48 @@ def test_a_bad_declaration_leaves_the_plan_as_it_was(declare, message):
     assert json.loads(plan.to_json()) == json.loads(two_layers().to_json())
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda plan, _: plan.materialize("a.weight"),
+        lambda plan, _: plan.materialize_all(),
+        lambda plan, _: plan.materialize_into(blanks()),
+        lambda plan, folder: plan.materialize_to_file(folder / "a.safetensors"),
+        lambda plan, folder: plan.save(folder / "a.json"),
+        lambda plan, _: plan.to_json(),
+    ],
+)
+def test_a_rule_that_matches_nothing_is_an_error_until_it_does(use, tmp_path):
+    for plan in two_layers(), nd.Plan.from_json(two_layers().to_json()):
+        plan.materialize_all()
+        plan.rule("*.bais").constant(1)
+        with pytest.raises(ValueError, match=r'"\*\.bais" matches no .*partial'):
+            use(plan, tmp_path)
+    assert not list(tmp_path.iterdir())
+    plan.variable("a.bais", 1)
+    use(plan, tmp_path)
+
+
+def test_a_partial_plan_and_its_saved_copy_may_have_rules_for_other_parts():
+    plan = nd.Plan(SEED, partial=True).rule("head.*").constant(1).variable("w", 1).constant(2)
+    assert plan.materialize("w").item() == 2
+    assert nd.Plan.from_json(plan.to_json()).materialize("w").item() == 2
+
+
+def test_tied_tensors_need_fillers_that_agree():
+    plan = nd.Plan(SEED).rule("head").constant(1).rule("*").normal(0, 1)
+    for name in "head", "a", "b":
+        plan.variable(name, 3)
+    tied = np.full(3, 9, np.float32)
+
+    with pytest.raises(ValueError, match='"head" and "a" are tied'):
+        plan.materialize_into({"head": tied, "a": tied})
+
+    assert (tied == 9).all()
+    plan.materialize_into({"a": tied, "b": tied})
+    assert tied.tolist() == plan.materialize("b").tolist()
+
+
 def test_progress_counts_bytes_and_may_use_the_plan():
     plan = two_layers()
     plan.variable("large.weight", (512, 512))  # Long enough to release the GIL.

@@ -98,7 +98,8 @@ def test_a_plan_saved_by_an_editor_loads_the_same(edited, tmp_path):
         ('"mask"', '"fc1.bias"', 'parameters[4]: the parameter "fc1.bias" is declared twice'),
         ("mask", "ma\\u0000sk", '"parameters[4].name": a string contains NUL'),
         ("\n}\n", "\n}\0{", "is NUL; save the plan as UTF-8"),
-        ("\n}\n", "\n}" + " " * 2**24, "at most 16 MiB"),
+        ("[128]", str([1] * 1000), "over 1000 values are in one entry"),
+        ('"seed"', f'"more": {{"a": {[1] * 1000}}}, "seed"', "over 1000 values are in one entry"),
     ],
     ids=lambda text: text[:20].encode("unicode_escape").decode(),
 )
@@ -119,6 +120,8 @@ def test_a_plan_cut_short_anywhere_is_refused():
 def test_a_newer_version_is_refused_before_its_keys():
     with pytest.raises(NotImplementedError, match="has version 2"):
         nd.Plan.from_json(TEXT.replace('"version": 1', '"version": 2, "new": 0'))
+    with pytest.raises(NotImplementedError, match="has version 2"):
+        nd.Plan.from_json('{"parameters": [{"new": 0}], "format": "ndforge-plan", "version": 2}')
 
 
 def test_a_path_that_cannot_be_used_is_named(tmp_path):

@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import math
 from collections import OrderedDict
 
 import ndforge as nd
@@ -157,6 +158,93 @@ def test_a_tied_weight_goes_by_its_smallest_name(initialize, nn, named, order, i
     assert model.b.weight._version > version
 
 
+@pytest.mark.parametrize("chosen", ["a.weight", "b.weight"])
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+def test_a_pattern_on_any_name_of_a_tied_weight_applies(initialize, nn, named, chosen, device):
+    model = named(a=nn.Embedding(3, 3), b=nn.Linear(3, 3)).to(device)
+    model.b.weight = model.a.weight
+    initialize(model, patterns={chosen: init.Normal()}, device="cpu")
+    assert is_drawn(model.b.weight, "a.weight", init.Normal())
+
+    with pytest.raises(ValueError, match=r'"a\.weight" and "b\.weight" are tied'):
+        initialize(model, patterns={"a.weight": init.Normal(0, 1), "b.weight": init.Normal(0, 2)})
+    assert is_drawn(model.b.weight, "a.weight", init.Normal())
+
+
+def test_a_pattern_must_match_unless_the_module_is_part_of_a_model(initialize, model):
+    patterns = {"*.bais": init.Ones()}
+    for prefix in "", "_orig_mod":
+        with pytest.raises(ValueError, match=r'"\*\.bais" matches no'):
+            initialize(model, patterns=patterns, prefix=prefix)
+    assert distinct(model.tokens.weight) == {7}
+    assert distinct(initialize(model.blocks[0], patterns=patterns, prefix="a").fc.bias) == {0}
+    assert distinct(initialize(model.blocks[1], patterns=patterns, partial=True).fc.bias) == {0}
+
+
+@pytest.mark.parametrize("name", ["upsampling", "upsampling_2", "stn_loc"])
+def test_mxnets_names_do_not_override_a_layers_type(initialize, nn, named, name):
+    (layer,) = initialize(named(**{name: nn.Conv2d(2, 6, 4)}), init.Kaiming())
+    assert is_drawn(layer.weight, f"{name}.weight", init.Kaiming())
+    assert distinct(layer.bias) == {0}
+
+
+@pytest.mark.parametrize(
+    "name", ["gamma", "beta", "moving_mean", "moving_var", "moving_inv_var", "moving_avg"]
+)
+def test_a_parameter_with_one_of_mxnets_names_needs_a_pattern(initialize, nn, torch, name):
+    block = nn.ParameterDict({name: torch.ones(2)})
+    with pytest.raises(ValueError, match=f'"{name}"; add a pattern'):
+        initialize(block)
+    assert distinct(initialize(block, patterns={name: init.Constant(0.125)})[name]) == {0.125}
+
+
+@pytest.fixture
+def conv1d(nn, torch):
+    """Stands in for the class of Transformers' GPT-2."""
+
+    class Conv1D(nn.Module):
+        __module__ = "transformers.pytorch_utils"
+
+        def __init__(self, nf, nx):
+            super().__init__()
+            self.nf, self.nx = nf, nx
+            self.weight = nn.Parameter(torch.empty(nx, nf))
+            self.bias = nn.Parameter(torch.zeros(nf))
+
+    return Conv1D
+
+
+@pytest.mark.parametrize(
+    ("make", "fan_in", "fan_out"),
+    [
+        (lambda nn, conv1d: conv1d(128, 32), 32, 128),
+        (lambda nn, conv1d: type("Child", (conv1d,), {})(128, 32), 32, 128),
+        (lambda nn, _: nn.Linear(32, 128), 32, 128),
+        (lambda nn, _: nn.Embedding(128, 32), 32, 128),
+        (lambda nn, _: nn.ConvTranspose1d(4, 16, 2), 8, 32),
+        (lambda nn, _: nn.ConvTranspose3d(4, 16, 2), 32, 128),
+        (lambda nn, _: nn.Conv2d(8, 32, 2, groups=4), 8, 128),
+        (lambda nn, _: nn.ConvTranspose2d(8, 32, 2, groups=4), 8, 128),
+    ],
+)
+def test_fans_follow_a_layers_inputs_and_outputs(initialize, nn, conv1d, make, fan_in, fan_out):
+    layer = make(nn, conv1d)
+    for factor, fan in ("in", fan_in), ("out", fan_out):
+        kaiming, expected = init.Kaiming(factor_type=factor), init.Normal(0, math.sqrt(2 / fan))
+        assert is_drawn(initialize(layer, kaiming).weight, "weight", expected)
+        assert is_drawn(initialize(layer, patterns={"weight": kaiming}).weight, "weight", expected)
+
+
+def test_axes_that_are_given_override_a_layers_own(initialize, conv1d):
+    layer = initialize(conv1d(128, 32), init.Kaiming(in_axes=0, out_axes=1))
+    assert is_drawn(layer.weight, "weight", init.Normal(0, 0.25))
+
+
+def test_the_number_of_layers_is_not_limited_as_patterns_are(initialize, nn):
+    model = nn.Sequential(*(nn.BatchNorm1d(1, device="meta") for _ in range(2001)))
+    assert values(initialize(model, device="cpu")) == values(nn.BatchNorm1d(1)) * 2001
+
+
 def test_a_shared_layer_goes_by_its_smallest_name(initialize, nn, named):
     layer = nn.Linear(3, 3)
     assert is_drawn(initialize(named(z=layer, a=layer)).z.weight, "a.weight")
@@ -245,11 +333,30 @@ def test_a_meta_module_is_allocated_with_its_ties_and_equals_a_real_one(initiali
     with torch.device("meta"):
         model = make()
     real = initialize(make())
-    assert values(initialize(model, device="cpu")) == values(real)
+    assert values(initialize(model, device="cpu", leave_on_meta=["mask"])) == values(real)
     assert model.head.weight is model.tokens.weight
     assert (model.norm.weight.requires_grad, model.norm.bias.requires_grad) == (True, False)
     assert model.rnn(torch.ones(1, 4))[0].equal(real.rnn(torch.ones(1, 4))[0])
     assert model.mask.is_meta
+
+
+def test_buffers_that_would_stay_on_meta_are_listed_unless_named(initialize, nn, torch):
+    with torch.device("meta"):
+        model = nn.ModuleDict({"embeddings": nn.Embedding(5, 4)})
+        model.embeddings.register_buffer("position_ids", torch.arange(5), persistent=False)
+        model.embeddings.register_buffer("token_type_ids", torch.zeros(5))
+        model.table = torch.ones(2)
+
+    with pytest.raises(ValueError, match=r"'table', 'embeddings.position_ids', '.*type_ids'\]"):
+        initialize(model, device="cpu")
+    with pytest.raises(ValueError, match=r"\['table'\] would stay on the meta .* leave_on_meta"):
+        initialize(model, device="cpu", leave_on_meta="*_ids")
+    with pytest.raises(ValueError, match="'tabel', which matches no"):
+        initialize(model, device="cpu", leave_on_meta=["*_ids", "tabel"])
+
+    assert model.embeddings.weight.is_meta
+    initialize(model, device="cpu", leave_on_meta=["*_ids", "table"])
+    assert is_drawn(model.embeddings.weight, "embeddings.weight")
 
 
 def test_a_refused_meta_module_stays_unallocated(initialize, nn, torch):

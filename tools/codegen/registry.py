@@ -96,8 +96,14 @@ class Op:
 
     @property
     def lone_argument_error(self) -> str | None:
-        """Why an initializer refuses one unnamed setting, which MXNet would take as the scale."""
-        advice = {"loc": "(0, s)", "low": "(-s, s)"}.get(first := self.args[0].name)
+        """Why an initializer refuses one unnamed number, which other libraries read differently."""
+        first = self.args[0].name
+        if first == "rnd_type":
+            return (
+                f"{self.name}: a lone number would be the gain or the slope in PyTorch, "
+                "but is not here; name the setting that you mean"
+            )
+        advice = {"loc": "(0, s)", "low": "(-s, s)"}.get(first)
         return advice and (
             f"{self.name}: a lone argument would be {first}, but in MXNet it is the scale; "
             f"name it, or for a scale s give {advice}"

@@ -12,8 +12,10 @@ namespace NDForge;
 /// <c>beta</c>, <c>moving_mean</c>, <c>moving_var</c> or <c>weight</c>. Any other name is an error,
 /// as is a 1-d <c>weight</c>, such as a layer norm's gain, that no pattern covers.
 /// </remarks>
-public sealed class InitRules : IDisposable
+public sealed unsafe class InitRules : IDisposable
 {
+    private const int PartialFlag = 1; // NDF_INIT_PARTIAL
+
     private readonly InitRulesHandle _handle;
 
     // The engine's rules must not be read while a pattern is being added.
@@ -73,17 +75,30 @@ public sealed class InitRules : IDisposable
     /// Fills each parameter from <see cref="Generator.Named"/> of its name, so that its values
     /// depend on nothing else in the model. All are checked before any is written.
     /// </summary>
+    /// <remarks>
+    /// An array that is given under several names is filled once, from the generator of the last.
+    /// A pattern on any of them applies, and patterns that disagree are an error.
+    /// </remarks>
     /// <param name="parameters">The arrays, by name.</param>
     /// <param name="generator">
     /// Supplies the seed, and does not advance. If null or <see cref="Generator.Default"/>, the
     /// seed comes from one draw of the default generator, so two such calls differ.
     /// </param>
     /// <param name="shards">Places the arrays that are only a part of their parameter.</param>
-    /// <exception cref="ArgumentException">A parameter fits no rule, or not its shard.</exception>
+    /// <param name="partial">
+    /// Whether these are only part of a model. If not, each pattern must match one of them.
+    /// </param>
+    /// <param name="cancellationToken">Leaves each array either complete or untouched.</param>
+    /// <exception cref="ArgumentException">
+    /// A parameter fits no rule or not its shard, or a pattern matches nothing.
+    /// </exception>
+    /// <exception cref="OperationCanceledException">The token was cancelled.</exception>
     public void Apply(
         IEnumerable<KeyValuePair<string, NDArray>> parameters,
         Generator? generator = null,
-        IReadOnlyDictionary<string, Shard>? shards = null)
+        IReadOnlyDictionary<string, Shard>? shards = null,
+        bool partial = false,
+        CancellationToken cancellationToken = default)
     {
         using var named = new NamedArrays(parameters);
         using var generatorLease = new Lease(generator?.Handle);
@@ -94,11 +109,12 @@ public sealed class InitRules : IDisposable
 
         Shard?[] places = Array.ConvertAll(named.Names, name => shards?.GetValueOrDefault(name));
         OpValue[] values = Array.ConvertAll(places, place => place?.Value ?? default);
+        nint source = generatorLease.Pointer;
         lock (_lock)
         {
-            Native.Check(Native.NDFInitRulesApply(
-                _handle, values.Length, named.Names, named.Pointers, values,
-                generatorLease.Pointer));
+            new ProgressRelay(null, cancellationToken).Run(context => Native.NDFInitRulesApplyWith(
+                _handle, values.Length, named.Names, named.Pointers, values, source,
+                partial ? PartialFlag : 0, ProgressRelay.Callback, context));
         }
 
         GC.KeepAlive(places);

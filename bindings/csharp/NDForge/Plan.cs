@@ -25,10 +25,14 @@ public sealed unsafe class Plan : IDisposable
     private readonly HashSet<string> _unfilled = [];
 
     /// <summary>Creates a plan with no parameters and no rules.</summary>
-    public Plan(ulong seed)
-        : this(Adopt(Native.NDFPlanCreate(seed, out nint plan), plan))
-    {
-    }
+    /// <param name="seed">Decides every parameter's draws.</param>
+    /// <param name="partial">
+    /// Whether it declares only part of a model. If not, materializing or saving it throws while a
+    /// rule matches no parameter.
+    /// </param>
+    public Plan(ulong seed, bool partial = false)
+        : this(Adopt(Native.NDFPlanCreate(seed, out nint plan), plan)) =>
+        Native.Check(Native.NDFPlanSetPartial(Handle, partial ? 1 : 0));
 
     private Plan(PlanHandle handle) => Handle = handle;
 

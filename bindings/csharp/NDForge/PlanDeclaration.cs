@@ -1,3 +1,4 @@
+using System.ComponentModel;
 using System.Globalization;
 using System.Numerics;
 using System.Runtime.InteropServices;
@@ -9,6 +10,15 @@ namespace NDForge;
 /// <remarks>A setting that is left out, or null, takes the default of docs/plans.md.</remarks>
 public sealed class PlanDeclaration
 {
+    private const string LoneLow = "A lone argument would be low, but in MXNet it is the scale; "
+        + "name it, or for a scale s give (-s, s)";
+
+    private const string LoneLoc = "A lone argument would be loc, but in MXNet it is the scale; "
+        + "name it, or for a scale s give (0, s)";
+
+    private const string LoneScale = "A lone argument would be scale, which is divided by the "
+        + "fan-in, but in PyTorch it is the gain or the slope; name it, as in (scale: s)";
+
     private readonly Plan _plan;
     private readonly string _owner;
     private readonly bool _isRule;
@@ -32,6 +42,26 @@ public sealed class PlanDeclaration
 
     /// <summary>Normal with standard deviation <c>sqrt(scale / fan_in)</c>.</summary>
     public Plan Msra(double? scale = null) => Fill("msra", ("scale", scale));
+
+    /// <summary>Makes one unnamed setting a compile-time error.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    [Obsolete(LoneLow, error: true)]
+    public Plan Uniform(double? ambiguous) => throw new NotSupportedException();
+
+    /// <summary>Makes one unnamed setting a compile-time error.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    [Obsolete(LoneLoc, error: true)]
+    public Plan Normal(double? ambiguous) => throw new NotSupportedException();
+
+    /// <summary>Makes one unnamed setting a compile-time error.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    [Obsolete(LoneScale, error: true)]
+    public Plan Xavier(double ambiguous) => throw new NotSupportedException();
+
+    /// <summary>Makes one unnamed setting a compile-time error.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    [Obsolete(LoneScale, error: true)]
+    public Plan Msra(double ambiguous) => throw new NotSupportedException();
 
     /// <summary>Any initializer, with its settings.</summary>
     public Plan Fill(Initializer initializer)

@@ -193,8 +193,12 @@ static PyObject* ndf_##Class##_py_##name##_get(const Class* self) {
   const char* py_choose(const char* name, int ndim) const {
     return $self->Choose(name, ndim).info().name;
   }
-  void py_apply(PyObject* parameters, PyObject* generator) const {
-    ApplyRules(*$self, parameters, generator);
+  void py_describe(const char* name, const char* optional_name, PyObject* settings, int groups) {
+    DescribeParameter(*$self, name, optional_name, settings, groups);
+  }
+  void py_apply(PyObject* parameters, PyObject* generator, int partial, int module) const {
+    ApplyRules(*$self, parameters, generator,
+               (partial != 0 ? NDF_INIT_PARTIAL : 0) | (module != 0 ? NDF_INIT_MODULE : 0));
   }
 }
 
@@ -217,6 +221,7 @@ static PyObject* ndf_##Class##_py_##name##_get(const Class* self) {
   PyObject* py_seed() const {
     return PyLong_FromUnsignedLongLong(Get<uint64_t>(NDFPlanGetSeed, $self->handle()));
   }
+  void py_set_partial() { Check(NDFPlanSetPartial($self->handle(), 1)); }
   void py_declare(const char* name, PyObject* shape, PyObject* dtype) { Declare(*$self, name, shape, dtype); }
   void py_set_filler(const char* name, const char* type, PyObject* settings) {
     Attach(NDFPlanSetFiller, *$self, name, type, settings);
@@ -241,6 +246,10 @@ static PyObject* ndf_##Class##_py_##name##_get(const Class* self) {
 %newobject py_default_generator;
 %inline %{
 ndf::Generator* py_default_generator() { return new Generator(Generator::Default()); }
+
+bool py_match_name(const char* name, const char* pattern) {
+  return Get<int>(NDFMatchName, name, pattern) != 0;
+}
 
 ndf::Plan* py_plan_from_json(const char* text) { return new Plan(Get<NDFPlanHandle>(NDFPlanFromJson, text)); }
 ndf::Plan* py_load_plan(PyObject* path) { return Load(path); }

@@ -9,25 +9,11 @@
 #include "dtypes.h"
 #include "gil.h"
 #include "numbers.h"
+#include "progress.h"
 #include "rules.h"
 #include "shard.h"
 
 namespace ndf::python {
-namespace {
-
-// Even with no callback, this lets Ctrl-C through.
-int ReportProgress(void* callback, int64_t done, int64_t total) {
-  EndEngineCall();
-  WithoutUnwinding([&] {
-    if (PyErr_CheckSignals() != 0 || callback == Py_None) return;
-    Py_XDECREF(PyObject_CallFunction(static_cast<PyObject*>(callback), "LL", done, total));
-  });
-  const bool has_raised = PyErr_Occurred() != nullptr;
-  BeginEngineCall();
-  return has_raised ? 1 : 0;
-}
-
-}  // namespace
 
 void Declare(const Plan& plan, const char* name, PyObject* shape, PyObject* dtype) {
   const std::vector<int64_t> sizes = IntegersOf(shape, name, "the shape");
@@ -106,14 +92,7 @@ void Materialize(const Plan& plan, PyObject* targets, PyObject* progress) {
     return NDFPlanMaterialize(plan.handle(), static_cast<int>(names.size()), names.data(),
                               arrays.data(), offsets.data(), ReportProgress, progress);
   });
-  if (status == 0 || NDFGetLastErrorKind() != NDF_CANCELLED) {
-    Check(status);
-    return tensors.ReportWrites();
-  }
-  // Some tensors may have changed before the callback raised.
-  const SavedError raised;
-  tensors.ReportWrites();
-  throw PythonError();
+  FinishWriting(status, tensors);
 }
 
 void MaterializeToFile(const Plan& plan, PyObject* path, PyObject* metadata, PyObject* progress) {

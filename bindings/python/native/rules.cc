@@ -6,6 +6,7 @@
 
 #include "arguments.h"
 #include "gil.h"
+#include "progress.h"
 #include "shard.h"
 
 namespace ndf::python {
@@ -19,8 +20,10 @@ class Applying {
   Applying(const Applying&) = delete;
   Applying& operator=(const Applying&) = delete;
 
-  static bool Includes(const InitRules& rules) {
-    return std::ranges::find(all_, &rules) != all_.end();
+  static void RequireNot(const InitRules& rules) {
+    if (std::ranges::find(all_, &rules) != all_.end()) {
+      Raise(PyExc_RuntimeError, "cannot add a pattern while the rules are being applied");
+    }
   }
 
  private:
@@ -48,11 +51,20 @@ InitRules* NewRules(const char* initializer, PyObject* settings) {
 
 void AddRule(InitRules& rules, const char* pattern, const char* initializer, PyObject* settings) {
   WithSettings(initializer, settings, [&](Op op, Values values) {
-    if (Applying::Includes(rules)) {
-      Raise(PyExc_RuntimeError, "cannot add a pattern while the rules are being applied");
-    }
+    Applying::RequireNot(rules);
     rules.Add(pattern, op, values);
   });
+}
+
+void DescribeParameter(InitRules& rules, const char* name, const char* initializer,
+                       PyObject* settings, int transposed_groups) {
+  const auto describe = [&](Op op, Values values) {
+    Applying::RequireNot(rules);
+    Check(NDFInitRulesDescribe(rules.handle(), name, op.handle(), values.data(),
+                               static_cast<int>(values.size()), transposed_groups));
+  };
+  if (initializer == nullptr) return describe(Op(NDFOpHandle{}), {});
+  WithSettings(initializer, settings, describe);
 }
 
 const Array& NamedTensor(BorrowedTensors& tensors, PyObject* name, PyObject* tensor, Use use) {
@@ -65,35 +77,37 @@ const Array& NamedTensor(BorrowedTensors& tensors, PyObject* name, PyObject* ten
   return *array;
 }
 
-void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generator) {
+void ApplyRules(const InitRules& rules, PyObject* parameters, PyObject* generator, int flags) {
   const Generator by_default = Generator::Default();
   const Generator* source = generator == Py_None ? &by_default : UnwrapGenerator(generator);
   if (source == nullptr) {
     Raise(PyExc_TypeError, "generator must be an ndforge.Generator, not %s", TypeName(generator));
   }
   BorrowedTensors tensors;
-  std::vector<std::pair<std::string, Array>> arrays;
+  std::vector<const char*> names;
+  std::vector<NDArrayHandle> arrays;
   std::forward_list<Shard> shards;
   std::vector<NDFValue> places;
   const Py_ssize_t count = CheckPython(PyTuple_Size(parameters));
-  arrays.reserve(count);
   for (Py_ssize_t i = 0; i < count; ++i) {
     PyObject* name = nullptr;
     PyObject* tensor = nullptr;
     PyObject* shard = nullptr;
     if (PyArg_ParseTuple(PyTuple_GET_ITEM(parameters, i), "OOO", &name, &tensor, &shard) == 0)
       throw PythonError();
-    arrays.emplace_back(TextOf(name, "a parameter's name"),
-                        NamedTensor(tensors, name, tensor, Use::kWrite));
+    names.push_back(TextOf(name, "a parameter's name"));
+    arrays.push_back(NamedTensor(tensors, name, tensor, Use::kWrite).handle());
     if (shard == Py_None) continue;
     places.resize(count, Value());
-    places[i] = Value(shards.emplace_front(ShardOf(shard, arrays.back().first.c_str())));
+    places[i] = Value(shards.emplace_front(ShardOf(shard, names.back())));
   }
-  {
-    const Applying applying(rules);
-    CallEngine([&] { rules.Apply(arrays, *source, places); });
-  }
-  tensors.ReportWrites();
+  const Applying applying(rules);
+  const int status = CallEngine([&] {
+    return NDFInitRulesApplyWith(rules.handle(), static_cast<int>(count), names.data(),
+                                 arrays.data(), places.empty() ? nullptr : places.data(),
+                                 source->handle(), flags, ReportProgress, Py_None);
+  });
+  FinishWriting(status, tensors);
 }
 
 }  // namespace ndf::python

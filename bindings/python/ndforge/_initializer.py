@@ -20,8 +20,9 @@ class Initializer:
     _lone_argument_error: ClassVar[str]
 
     def __new__(cls: type[_Self], *settings: Any, **named: Any) -> _Self:
+        is_lone_number = len(settings) == 1 and not named and not isinstance(settings[0], str)
         # A user's subclass has arguments of its own.
-        if len(settings) == 1 and not named and (error := vars(cls).get("_lone_argument_error")):
+        if is_lone_number and (error := vars(cls).get("_lone_argument_error")):
             raise TypeError(error)
         return super().__new__(cls)
 
@@ -84,15 +85,21 @@ class Rules:
         parameters: Mapping[str, Tensor],
         generator: Generator | None = None,
         shards: Mapping[str, Shard] | None = None,
+        *,
+        partial: bool = False,
     ) -> None:
         """Checks every parameter, then fills each from `generator.named(name)`.
 
         With no generator, the seed comes from one draw of the default one. `shards` places the
-        tensors that are only a part of their parameter.
+        tensors that are only a part of their parameter. A pattern that matches no name is an error,
+        unless `partial` says that these parameters are only part of a model.
+
+        A tensor that is given under several names is filled once, from the generator of the last.
+        A pattern on any of them applies, and patterns that disagree are an error.
         """
         parameters = checked(parameters, "parameters", "arrays")
         shards = checked(shards or {}, "shards", "shards")
         if strays := [name for name in shards if name not in parameters]:
             raise ValueError(f"shards names {strays[0]!r}, which is not among the parameters")
         entries = tuple((name, tensor, shards.get(name)) for name, tensor in parameters.items())
-        self._rules.apply(entries, generator)
+        self._rules.apply(entries, generator, bool(partial), module=False)

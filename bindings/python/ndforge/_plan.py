@@ -3,9 +3,9 @@
 import functools
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec
 
-from . import _core
+from . import _core, init
 from ._core import Array
 from ._dtype import DType
 from ._initializer import Initializer
@@ -14,6 +14,29 @@ from ._ops import empty
 from ._typing import DeviceLike, DTypeLike, Integers, Number, SupportsFloat, Tensor
 
 Progress = Callable[[int, int], object]
+
+_Arguments = ParamSpec("_Arguments")
+_LONE_SCALE = (
+    "a lone argument would be scale, which is divided by the fan-in, but in PyTorch it is the "
+    "gain or the slope; write scale=..."
+)
+
+
+def _no_lone_argument(
+    error: str,
+) -> Callable[[Callable[_Arguments, "Plan"]], Callable[_Arguments, "Plan"]]:
+    """Makes a method refuse one unnamed setting."""
+
+    def decorate(method: Callable[_Arguments, "Plan"]) -> Callable[_Arguments, "Plan"]:
+        @functools.wraps(method)
+        def guarded(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> "Plan":
+            if len(arguments[1:]) == 1 and not named:
+                raise TypeError(error)
+            return method(*arguments, **named)
+
+        return guarded
+
+    return decorate
 
 
 class Parameter(NamedTuple):
@@ -26,7 +49,8 @@ class Parameter(NamedTuple):
 class Declaration:
     """A parameter or a pattern that awaits its filler. Each method returns the plan.
 
-    A setting that is left out, or None, takes the default that docs/plans.md gives.
+    A setting that is left out, or None, takes the default that docs/plans.md gives. A lone number
+    that other libraries would read differently, as in `normal(0.02)`, must be named.
     """
 
     def __init__(self, plan: "Plan", attach: Callable[[str, dict[str, object]], None]) -> None:
@@ -45,22 +69,26 @@ class Declaration:
         """One value everywhere."""
         return self.fill("constant", value=value)
 
+    @_no_lone_argument(init.Uniform._lone_argument_error)
     def uniform(
         self, low: SupportsFloat | None = None, high: SupportsFloat | None = None
     ) -> "Plan":
         """Uniform on `[low, high)`."""
         return self.fill("uniform", low=low, high=high)
 
+    @_no_lone_argument(init.Normal._lone_argument_error)
     def normal(
         self, loc: SupportsFloat | None = None, scale: SupportsFloat | None = None
     ) -> "Plan":
         """Normal with mean `loc` and standard deviation `scale`."""
         return self.fill("normal", loc=loc, scale=scale)
 
+    @_no_lone_argument(_LONE_SCALE)
     def xavier(self, scale: SupportsFloat | None = None, **settings: object) -> "Plan":
         """Uniform within `sqrt(scale / fan_in)` of 0."""
         return self.fill("xavier", scale=scale, **settings)
 
+    @_no_lone_argument(_LONE_SCALE)
     def msra(self, scale: SupportsFloat | None = None, **settings: object) -> "Plan":
         """Normal with standard deviation `sqrt(scale / fan_in)`."""
         return self.fill("msra", scale=scale, **settings)
@@ -70,10 +98,17 @@ class Plan:
     """A seed, parameters that have no memory yet, and how to fill them.
 
     A parameter's bytes depend only on the seed and on its name, shape, dtype and filler.
+
+    Args:
+        seed: From 0 to 2**64 - 1.
+        partial: Whether it declares only part of a model. If not, materializing or saving it is an
+            error while a rule matches no parameter.
     """
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, *, partial: bool = False) -> None:
         self._plan = _core.Plan(seed)
+        if partial:
+            self._plan.set_partial()
         self._unfilled: set[str] = set()
 
     @property

@@ -1,14 +1,15 @@
 """Initializes a whole `torch.nn.Module` by parameter name. Importing this imports PyTorch."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar, cast
 
 import torch
 from torch import nn
 
-from . import Generator, Shard, init
+from . import Generator, Shard, _core, init
 from ._dtensor import is_dtensor, is_instance, local_part
+from ._initializer import _parts
+from ._torch_layers import NORM_STATE, NORMS, describe
 
 __all__ = ["initialize"]
 
@@ -18,15 +19,6 @@ _Module = TypeVar("_Module", bound=nn.Module)
 _WRAPPED = frozenset({"_orig_mod", "_checkpoint_wrapped_module", "_fsdp_wrapped_module"})
 # These call it "module", which anywhere else is a name like any other.
 _DATA_PARALLEL = (nn.DataParallel, nn.parallel.DistributedDataParallel)
-
-_NORMS = (nn.modules.batchnorm._NormBase, nn.GroupNorm, nn.LayerNorm, nn.RMSNorm)
-_NORM_STATE: Mapping[str, init.Initializer] = {
-    "weight": init.Ones(),
-    "bias": init.Zeros(),
-    "running_mean": init.Zeros(),
-    "running_var": init.Ones(),
-    "num_batches_tracked": init.Zeros(),
-}
 
 
 class _Entry(NamedTuple):
@@ -51,14 +43,19 @@ def initialize(
     prefix: str = "",
     generator: Generator | None = None,
     device: torch.device | str | None = None,
+    partial: bool = False,
+    leave_on_meta: str | Iterable[str] = (),
 ) -> _Module:
     """Fills every parameter of `module` in place, resets its running statistics, and returns it.
 
     A tensor's values depend on the seed and its own name only. Names leave out what wrappers such
-    as `torch.compile` add, and a tied tensor goes by the smallest of its names. Its initializer is
-    the first of `patterns` that matches, else the one for its layer's type (normalization,
-    recurrent, attention and PReLU layers), else the one that `ndforge.init.Rules` gives its name.
-    An embedding's padding row is left zero. If any tensor is refused, none is written.
+    as `torch.compile` add. Its initializer is the first of `patterns` that matches, else the one
+    for its layer's type (normalization, recurrent, attention and PReLU layers), else `weight` or
+    zeros if its name ends in weight or bias. Fans follow the layer's inputs and outputs, however it
+    stores them. An embedding's padding row is left zero. If any tensor is refused, none is written.
+
+    A tied tensor draws under the smallest of its names. A pattern on any of them applies, and
+    patterns that disagree are an error.
 
     Of a `DTensor`, such as an FSDP2 parameter, each process fills only its own part, with the
     values that the whole would have there. Nothing is communicated.
@@ -67,10 +64,13 @@ def initialize(
         module: The model, or a part of it.
         weight: The initializer for weights of two or more dimensions, as in `Rules`.
         patterns: Initializers by name, such as `{"*.norm.scale": Ones()}`.
-        prefix: The name of `module` in the whole model, such as "blocks.3".
+        prefix: The name of `module` in the whole model, such as "blocks.3". Implies `partial`.
         generator: Gives the seed, and is not advanced. If None, the seed comes from one draw of
             the default generator. A module with a `DTensor` needs one, of the same seed everywhere.
         device: Where to allocate the tensors that are on the meta device. Others do not move.
+        partial: Whether `module` is only part of a model. If not, a pattern must match something.
+        leave_on_meta: Names or patterns of the buffers that may stay on the meta device, such as a
+            rotary table that you compute afterwards. Any other that would stay there is an error.
     """
     if not isinstance(module, nn.Module):
         raise TypeError(f"module must be a torch.nn.Module, not {type(module).__name__}")
@@ -78,30 +78,28 @@ def initialize(
         if is_instance(part, "torch.distributed.fsdp", "FSDPModule"):
             part.reshard()  # type: ignore[operator]  # Else we could fill a passing, gathered copy.
     path = tuple(part for part in prefix.split(".") if part and part not in _WRAPPED)
-    entries = sorted(_entries(module, path), key=lambda entry: entry.name)
+    partial = bool(partial or path)
+    entries, others = _entries(module, path)
     allocated = _allocate(entries, device)
+    unfilled = [entry for entry in others if id(entry.tensor) not in allocated]
+    _check_meta_buffers(unfilled, leave_on_meta, partial)
     parts = [
         _part_of(entry.name, allocated.get(id(entry.tensor), entry.tensor)) for entry in entries
     ]
-    distinct: dict[object, tuple[_Entry, _Part]] = {}
-    for entry, local in zip(entries, parts, strict=True):
-        if generator is None and is_dtensor(entry.tensor):
-            raise ValueError(f"{entry.name!r} is a DTensor; give all processes equal generators")
-        distinct.setdefault(_memory_of(local.tensor), (entry, local))
 
-    rules = init.Rules(weight, patterns)
-    weight = _default_weight_initializer() if weight is None else weight
-    for entry, _ in distinct.values():
-        if (initializer := _by_layer_type(entry, weight)) is not None:
-            rules.add(re.sub(r"[*?\\]", r"\\\g<0>", entry.name), initializer)
-    rules.apply(
-        {entry.name: local.tensor for entry, local in distinct.values()},
-        generator,
-        {entry.name: local.shard for entry, local in distinct.values() if local.shard},
-    )
+    rules = init.Rules(weight, patterns)._rules
+    for name, tensor, owner, attribute in entries:
+        if generator is None and is_dtensor(tensor):
+            raise ValueError(f"{name!r} is a DTensor; give all processes equal generators")
+        if (description := describe(owner, attribute)) is not None:
+            initializer, groups = description
+            op, settings = (None, ()) if initializer is None else _parts(initializer)
+            rules.describe(name, op, settings, groups)
+    targets = tuple((entry.name, *local) for entry, local in zip(entries, parts, strict=True))
+    rules.apply(targets, generator, partial, module=True)
 
     for entry, local in zip(entries, parts, strict=True):
-        # Tensors that are tied through their memory alone each have their own counter.
+        # A DTensor counts its versions apart from its local part.
         torch.autograd.graph.increment_version(entry.tensor)
         _clear_padding_row(entry, local)
     if allocated:
@@ -109,18 +107,50 @@ def initialize(
     return module
 
 
-def _entries(module: nn.Module, path: tuple[str, ...]) -> Iterator[_Entry]:
-    """Lists a tensor under each of its names, where PyTorch's iterators keep only the first."""
-    tensors: dict[str, torch.Tensor | None] = dict(module._parameters)
-    if isinstance(module, _NORMS):
-        tensors |= {key: value for key, value in module._buffers.items() if key in _NORM_STATE}
-    for attribute, tensor in tensors.items():
-        if tensor is not None:
-            yield _Entry(".".join((*path, attribute)), tensor, module, attribute)
+def _layers(
+    module: nn.Module, path: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], nn.Module]]:
+    """Lists a layer under each of its paths, where PyTorch's iterators keep only the first."""
+    yield path, module
     for key, child in module._modules.items():
         is_wrapped = key in _WRAPPED or (key == "module" and isinstance(module, _DATA_PARALLEL))
         if child is not None:
-            yield from _entries(child, path if is_wrapped else (*path, key))
+            yield from _layers(child, path if is_wrapped else (*path, key))
+
+
+def _entries(module: nn.Module, prefix: tuple[str, ...]) -> tuple[list[_Entry], list[_Entry]]:
+    """The tensors to fill, in order of name, and the other buffers and tensor attributes."""
+    filled: list[_Entry] = []
+    others: list[_Entry] = []
+    for path, layer in _layers(module, prefix):
+        for attribute, tensor in (vars(layer) | layer._buffers | layer._parameters).items():
+            if isinstance(tensor, torch.Tensor):
+                is_statistic = isinstance(layer, NORMS) and attribute in NORM_STATE
+                is_filled = attribute in layer._parameters or (
+                    is_statistic and attribute in layer._buffers
+                )
+                entry = _Entry(".".join((*path, attribute)), tensor, layer, attribute)
+                (filled if is_filled else others).append(entry)
+    return sorted(filled, key=lambda entry: entry.name), others
+
+
+def _check_meta_buffers(
+    buffers: list[_Entry], leave_on_meta: str | Iterable[str], partial: bool
+) -> None:
+    """PyTorch runs some ops on a meta tensor without complaint, and their results are garbage."""
+    named: set[int] = set()
+    for pattern in [leave_on_meta] if isinstance(leave_on_meta, str) else leave_on_meta:
+        matched = {id(entry.tensor) for entry in buffers if _core.match_name(entry.name, pattern)}
+        if not matched and not partial:
+            raise ValueError(f"leave_on_meta has {pattern!r}, which matches no unfilled buffer")
+        named |= matched
+    if left := [
+        name for name, tensor, _, _ in buffers if tensor.is_meta and id(tensor) not in named
+    ]:
+        raise ValueError(
+            f"the buffers {left} would stay on the meta device, with no values; create them on a "
+            "real device first, or name them in leave_on_meta= and compute them afterwards"
+        )
 
 
 def _allocate(entries: list[_Entry], device: torch.device | str | None) -> dict[int, torch.Tensor]:
@@ -164,30 +194,3 @@ def _part_of(name: str, whole: torch.Tensor) -> _Part:
     if tensor.layout != torch.strided:
         raise NotImplementedError(f"{name!r} has layout {tensor.layout}, not a dense one")
     return _Part(tensor, shard)
-
-
-def _memory_of(tensor: torch.Tensor) -> object:
-    """Equal for tied tensors, which `load_state_dict(assign=True)` makes distinct objects."""
-    return tensor.device, tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
-
-
-def _default_weight_initializer() -> init.Initializer:
-    """The choice is the engine's."""
-    op = init.Rules().choose("weight", 2)
-    initializer: init.Initializer = getattr(init, op.partition(".")[2].title().replace("_", ""))()
-    return initializer
-
-
-def _by_layer_type(entry: _Entry, weight: init.Initializer) -> init.Initializer | None:
-    """Covers the tensors of PyTorch's own layers whose names do not say what they need."""
-    owner, attribute = entry.owner, entry.attribute
-    if isinstance(owner, _NORMS):
-        return _NORM_STATE.get(attribute)
-    if isinstance(owner, nn.RNNBase | nn.RNNCellBase):
-        if re.fullmatch(r"(weight|bias)_(ih|hh|hr)(_l\d+(_reverse)?)?", attribute):
-            return weight if attribute.startswith("weight") else init.Zeros()
-    elif isinstance(owner, nn.MultiheadAttention) and attribute in ("bias_k", "bias_v"):
-        return weight  # A learned key and value, which PyTorch also draws at random.
-    elif isinstance(owner, nn.PReLU) and attribute == "weight":
-        return init.Constant(owner.init)
-    return None

@@ -124,7 +124,9 @@ public class ConcurrencyTests
             Action[] calls =
             [
                 () => Rand.Normal(shape: [128, 128], generator: generator),
-                () => rules.Apply([new("weight", NDArray.EmptyLike(x))]),
+                () => rules.Apply(
+                    [new("weight", NDArray.EmptyLike(x))],
+                    cancellationToken: TestContext.Current.CancellationToken),
                 () => plan.Materialize("w"),
                 () => scale.Run([x]),
                 () => optimizer.Step([x]),

@@ -76,7 +76,8 @@ public class ErrorTests
 
         Assert.Throws<ArgumentNullException>("x", () => NDArray.Copy(null!));
         Assert.Throws<ArgumentNullException>("destination", () => new Ones().Initialize(null!));
-        AssertFails<ArgumentException>("'bias' is null", () => rules.Apply([new("bias", null!)]));
+        AssertFails<ArgumentException>("'bias' is null", () => rules.Apply(
+            [new("bias", null!)], cancellationToken: TestContext.Current.CancellationToken));
         AssertFails<ArgumentException>("NUL", () => Generator.Default.Named("a\0b"));
         AssertFails<ArgumentException>("NUL", () => rules.Add("a\0b", new Ones()));
     }

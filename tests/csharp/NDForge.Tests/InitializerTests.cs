@@ -4,6 +4,8 @@ namespace NDForge.Tests;
 
 public class InitializerTests
 {
+    private static CancellationToken Token => TestContext.Current.CancellationToken;
+
     [Fact]
     public void DefaultsComeFromTheRegistry()
     {
@@ -19,7 +21,9 @@ public class InitializerTests
     [InlineData(typeof(Normal), "(0, s)")]
     [InlineData(typeof(TruncatedNormal), "(0, s)")]
     [InlineData(typeof(Uniform), "(-s, s)")]
-    public void ALoneSettingThatMXNetTakesAsTheScaleDoesNotCompile(Type type, string advice)
+    [InlineData(typeof(Xavier), "name the setting that you mean")]
+    [InlineData(typeof(Kaiming), "name the setting that you mean")]
+    public void ALoneSettingThatOthersReadDifferentlyDoesNotCompile(Type type, string advice)
     {
         ObsoleteAttribute? refusal =
             type.GetConstructor([typeof(double)])!.GetCustomAttribute<ObsoleteAttribute>();
@@ -57,12 +61,14 @@ public class InitializerTests
         using NDArray whole = NDArray.Empty([4, 3]), row = NDArray.Empty([1, 3]);
         Dictionary<string, Shard> shards = new() { ["weight"] = new([4, 3], [3, 0]) };
 
-        rules.Apply([new("weight", whole)], generator);
-        rules.Apply([new("weight", row)], generator, shards);
+        rules.Apply([new("weight", whole)], generator, cancellationToken: Token);
+        rules.Apply([new("weight", row)], generator, shards, false, Token);
 
         Assert.Equal(whole.ToArray<float>()[9..], row.ToArray<float>());
-        Assert.Throws<ArgumentException>(() => rules.Apply([new("weight", whole)], null, shards));
-        Assert.Throws<ArgumentException>(() => rules.Apply([new("bias", row)], null, shards));
+        Assert.Throws<ArgumentException>(
+            () => rules.Apply([new("weight", whole)], null, shards, false, Token));
+        Assert.Throws<ArgumentException>(
+            () => rules.Apply([new("bias", row)], null, shards, false, Token));
         Assert.Throws<ArgumentException>(() => new Shard([4, 3], [0]));
     }
 
@@ -130,13 +136,55 @@ public class InitializerTests
             ["权重.weight"] = Counting([4, 3], device),
         };
 
-        rules.Apply(model, generator);
+        rules.Apply(model, generator, cancellationToken: Token);
 
         using Generator named = generator.Named("权重.weight");
         NDArray expected = Rand.Normal(0, 0.5, [4, 3], generator: named);
         Assert.Equal(BytesOf(expected), BytesOf(model["权重.weight"]));
         Assert.Equal([3, 3], model["权重.gain"].ToArray<float>());
         Assert.Equal(0ul, generator.State.Draw);
+    }
+
+    [Fact]
+    public void APatternMustMatchUnlessTheModelIsPartial()
+    {
+        using var rules = new InitRules();
+        using NDArray bias = Counting([2]);
+        rules.Add("*.bais", new Ones());
+
+        AssertFails<ArgumentException>(
+            "\"*.bais\" matches no",
+            () => rules.Apply([new("fc.bias", bias)], cancellationToken: Token));
+        Assert.Equal([0, 1], bias.ToArray<float>());
+        rules.Apply([new("fc.bias", bias)], partial: true, cancellationToken: Token);
+        Assert.Equal([0, 0], bias.ToArray<float>());
+    }
+
+    [Fact]
+    public void APatternOnOneNameOfATiedWeightApplies()
+    {
+        using var rules = new InitRules();
+        using NDArray tied = Counting([1, 2]);
+        Dictionary<string, NDArray> model = new() { ["a.weight"] = tied, ["b.weight"] = tied };
+        rules.Add("a.*", new Constant(3));
+
+        rules.Apply(model, cancellationToken: Token);
+
+        Assert.Equal([3, 3], tied.ToArray<float>());
+        rules.Add("b.*", new Constant(4));
+        AssertFails<ArgumentException>("tied", () => rules.Apply(model, cancellationToken: Token));
+    }
+
+    [Fact]
+    public void ACancelledTokenStopsTheRules()
+    {
+        using var rules = new InitRules();
+        using NDArray bias = Counting([2]);
+
+        Assert.Throws<OperationCanceledException>(
+            () => rules.Apply([new("bias", bias)], cancellationToken: new(canceled: true)));
+
+        Assert.Equal([0, 1], bias.ToArray<float>());
     }
 
     [Fact]
@@ -149,7 +197,8 @@ public class InitializerTests
             Dictionary<string, NDArray> model =
                 new() { ["fc.bias"] = Counting([2]), ["ln.weight"] = Counting([2]) };
 
-            AssertFails<ArgumentException>("ln.weight", () => rules.Apply(model));
+            AssertFails<ArgumentException>(
+                "ln.weight", () => rules.Apply(model, cancellationToken: Token));
             Assert.Equal([0, 1], model["fc.bias"].ToArray<float>());
         }
 

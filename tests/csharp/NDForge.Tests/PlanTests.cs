@@ -1,3 +1,4 @@
+using System.Reflection;
 using System.Security.Cryptography;
 
 namespace NDForge.Tests;
@@ -118,7 +119,7 @@ public sealed class PlanTests : IDisposable
     [Fact]
     public void ARuleWithNoFillerIsNotSilentlyDropped()
     {
-        PlanDeclaration unfinished = _plan.Rule("*.gain");
+        PlanDeclaration unfinished = _plan.Rule("*.weight");
         Action[] uses =
         [
             () => _plan.Materialize("mask").Dispose(),
@@ -128,9 +129,39 @@ public sealed class PlanTests : IDisposable
         ];
 
         Assert.All(
-            uses, use => AssertFails<InvalidOperationException>("'*.gain' has no filler", use));
+            uses, use => AssertFails<InvalidOperationException>("'*.weight' has no filler", use));
         Assert.False(File.Exists(_path));
-        Assert.Contains("*.gain", unfinished.Constant(1).ToJson());
+        Assert.Contains("*.weight", unfinished.Constant(1).ToJson());
+    }
+
+    [Fact]
+    public void ARuleMustMatchUnlessThePlanIsPartialOrLoaded()
+    {
+        using var part = new Plan(0, partial: true);
+        part.Rule("*.bais").Constant(1).Variable("fc.bias", [1]).Constant(2);
+        using Plan loaded = Plan.FromJson(part.ToJson());
+        using NDArray bias = loaded.Materialize("fc.bias");
+        Assert.Equal([2f], bias.ToArray<float>());
+
+        _plan.Rule("*.bais").Constant(1);
+
+        AssertFails<ArgumentException>("\"*.bais\" matches no", () => _plan.Materialize("mask"));
+        AssertFails<ArgumentException>("\"*.bais\" matches no", () => _plan.Save(_path));
+    }
+
+    [Theory]
+    [InlineData("Normal")]
+    [InlineData("Uniform")]
+    [InlineData("Xavier")]
+    [InlineData("Msra")]
+    public void ALoneSettingThatOthersReadDifferentlyDoesNotCompile(string filler)
+    {
+        MethodInfo lone = typeof(PlanDeclaration).GetMethods()
+            .Single(method => method.Name == filler && !method.GetParameters()[0].IsOptional);
+
+        Assert.True(lone.GetCustomAttribute<ObsoleteAttribute>()?.IsError);
+        Assert.Contains("3.0", _plan.Variable("a", [1]).Normal(loc: 3).ToJson());
+        Assert.Contains("7.0", _plan.Variable("b", [1, 1]).Xavier(scale: 7).ToJson());
     }
 
     [Fact]

@@ -229,13 +229,16 @@ internal static unsafe partial class Native
         InitRulesHandle rules, string name, int ndim, out nint op);
 
     [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
-    public static partial int NDFInitRulesApply(
+    public static partial int NDFInitRulesApplyWith(
         InitRulesHandle rules,
         int count,
         string[] names,
         nint[] arrays,
         ReadOnlySpan<OpValue> shards,
-        nint generator);
+        nint generator,
+        int flags,
+        delegate* unmanaged<nint, long, long, int> progress,
+        nint context);
 
     [LibraryImport(Library)]
     public static partial int NDFOptimizerCreate(out nint optimizer);
@@ -290,6 +293,9 @@ internal static unsafe partial class Native
     public static partial int NDFPlanAddRule(
         PlanHandle plan, string pattern, string type, int count, string[]? keys,
         ReadOnlySpan<OpValue> values);
+
+    [LibraryImport(Library)]
+    public static partial int NDFPlanSetPartial(PlanHandle plan, int isPartial);
 
     [LibraryImport(Library)]
     public static partial int NDFPlanGetSeed(PlanHandle plan, out ulong seed);
