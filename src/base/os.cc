@@ -53,6 +53,24 @@ int64_t CpusInQuota(const fs::path& group) {
   return quota > 0 && period > 0 ? DivideUp(quota, period) : INT_MAX;
 }
 
+// Whether a list such as "cpuacct,cpu" names the CPU controller.
+bool HasCpuController(const std::string& controllers) {
+  return ("," + controllers + ",").find(",cpu,") != std::string::npos;
+}
+
+// Version 2 has one hierarchy, and lists no controllers. In version 1, the CPU controller's folder
+// is named after those that share it, in any order.
+fs::path HierarchyOf(const std::string& controllers) {
+  fs::path root = "/sys/fs/cgroup";
+  if (controllers.empty()) return root;
+  std::error_code error;
+  for (fs::directory_iterator entry(root, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    if (HasCpuController(entry->path().filename())) return entry->path();
+  }
+  return root;
+}
+
 int64_t CpusInCgroups() {
   int64_t cpus = INT_MAX;
   std::ifstream groups("/proc/self/cgroup");
@@ -60,8 +78,9 @@ int64_t CpusInCgroups() {
     const size_t first = line.find(':');
     const size_t second = line.find(':', first + 1);
     const std::string controllers = line.substr(first + 1, second - first - 1);
+    if (!controllers.empty() && !HasCpuController(controllers)) continue;
     // A quota on any ancestor binds too.
-    fs::path group = fs::path("/sys/fs/cgroup") / controllers;
+    fs::path group = HierarchyOf(controllers);
     cpus = std::min(cpus, CpusInQuota(group));
     for (const fs::path& part : fs::path(line.substr(second + 1)).relative_path()) {
       cpus = std::min(cpus, CpusInQuota(group /= part));

@@ -15,6 +15,7 @@
 // and keeps its kernels at exit for the threads that are still in them.
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the names.
 extern "C" int __wrap_openblas_num_threads_env() { return 1; }
+extern "C" int __wrap_omp_get_max_threads() { return 1; }
 extern "C" int __wrap_blas_thread_init() { return 0; }
 extern "C" void __wrap_gotoblas_dynamic_quit() {}
 // NOLINTEND(bugprone-reserved-identifier)

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import ndforge as nd
 import numpy as np
@@ -94,16 +93,29 @@ class TestImport:
     ],
     ids=str,
 )
-def test_the_pool_fits_a_containers_quota(limits, most, tmp_path, monkeypatch):
-    """In a mount namespace of its own, the child sees our folder as its cgroups."""
-    script = f'mount --bind "{tmp_path}" /sys/fs/cgroup && exec "$@"'
+@pytest.mark.parametrize(
+    ("line", "folder"),
+    [
+        ("0::/job", "job"),
+        ("4:cpu,cpuacct:/job", "cpu,cpuacct/job"),
+        ("4:cpuacct,cpu:/job", "cpu,cpuacct/job"),
+        ("4:cpu,cpuacct:/outside/the/container", "cpuacct,cpu"),
+    ],
+)
+def test_the_pool_fits_a_containers_quota(limits, most, line, folder, tmp_path, monkeypatch):
+    """In a mount namespace of its own, the child sees our files as its cgroups."""
+    (tmp_path / "cgroup").write_text(f"5:cpuset:/\n{line}\n")
+    (tmp_path / "mounts" / "cpuset").mkdir(parents=True)
+    (group := tmp_path / "mounts" / folder).mkdir(parents=True)
+    for name, text in limits.items():
+        (group / name).write_text(text)
+    script = (
+        f'mount --bind "{tmp_path}/mounts" /sys/fs/cgroup && '
+        f'mount --bind "{tmp_path}/cgroup" /proc/$$/cgroup && exec "$@"'
+    )
     in_container = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
     if subprocess.run([*in_container, "true"], capture_output=True).returncode != 0:
         pytest.skip("needs user namespaces")
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        (folder := tmp_path / line.split(":")[1]).mkdir(exist_ok=True)
-        for name, text in limits.items():
-            (folder / name).write_text(text)
     monkeypatch.delenv("NDFORGE_NUM_THREADS", raising=False)
     source = (
         f"import os, ndforge as nd; nd.randn({LARGE});"
