@@ -31,7 +31,8 @@ endif()
 
 if(NDFORGE_CUDA)
   if(NOT CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)  # 90 includes PTX, which later GPUs compile.
+    # 90 includes PTX for other GPUs, which only a driver as new as nvcc can compile.
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90 100-real 120-real)
   endif()
   set(CMAKE_CUDA_STANDARD 20)
   enable_language(CUDA)

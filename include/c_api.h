@@ -160,7 +160,7 @@ typedef struct {
 
 NDF_API int NDFGetMemoryStats(NDFMemoryStats* out);
 
-/** Returns cached host memory to the system. */
+/** Returns cached memory to the system, on the host and on each GPU, for which it waits. */
 NDF_API int NDFEmptyCache(void);
 
 /** Waits for queued work and empties the cache. Optional; the library stays usable. */
@@ -223,6 +223,13 @@ typedef struct {
 } NDFArrayInfo;
 
 NDF_API int NDFArrayGetInfo(NDArrayHandle array, NDFArrayInfo* out);
+
+/**
+ * Put these around writes through NDFArrayInfo.data, which ndforge cannot see. Values that a
+ * gradient needs from that memory are then copied first, as for a DLPack export. Pairs may nest.
+ */
+NDF_API int NDFArrayBeginAccess(NDArrayHandle array);
+NDF_API int NDFArrayEndAccess(NDArrayHandle array);
 
 /** `out_dims` is scratch. Fails if a size exceeds 32 bits. */
 NDF_API int MXNDArrayGetShape(NDArrayHandle array, mx_uint* out_ndim, const mx_uint** out_dims);
@@ -344,7 +351,7 @@ typedef struct NDFValue {
 
 /** What an argument is, and so which kinds of value it takes besides a string. */
 typedef enum {
-  NDF_ARG_BOOL = 0,      /**< BOOL. */
+  NDF_ARG_BOOL = 0,      /**< BOOL, or as a STRING one of `choices`, if it has any. */
   NDF_ARG_INT = 1,       /**< INT or UINT. */
   NDF_ARG_FLOAT = 2,     /**< FLOAT, INT or UINT. */
   NDF_ARG_SCALAR = 3,    /**< BOOL, INT, UINT, FLOAT or COMPLEX, kept exactly. */
@@ -446,6 +453,7 @@ NDF_API int NDFGetGradEnabled(int* out);
 
 /**
  * Makes a float array a leaf, or ends that. Only this handle and later views of it are affected.
+ * While the flag is off the handle keeps its gradient, and setting it again gives the same leaf.
  * It is an error to clear the flag of a recorded result; use MXNDArrayDetach().
  */
 NDF_API int NDFArraySetRequiresGrad(NDArrayHandle array, int requires_grad);
@@ -495,7 +503,10 @@ NDF_API int NDFOptimizerAddGroup(NDFOptimizerHandle optimizer, NDFOpHandle rule,
                                  const NDFValue* settings, int num_settings, int count,
                                  const char* const* names, const NDArrayHandle* weights);
 
-/** The getter gives a FLOAT or a BOOL, or DEFAULT if it is off. Group -1 sets every group's. */
+/**
+ * The getter gives a FLOAT or a BOOL, or DEFAULT if it is off. Group -1 stands for every group, and
+ * reading then fails unless they agree.
+ */
 NDF_API int NDFOptimizerGetSetting(NDFOptimizerHandle optimizer, int group, const char* name,
                                    NDFValue* out);
 NDF_API int NDFOptimizerSetSetting(NDFOptimizerHandle optimizer, int group, const char* name,

@@ -9,6 +9,7 @@
 
 #include "backend/loop.h"
 #include "base/dtype.h"
+#include "base/inline.h"
 #include "c_api.h"
 #include "kernels/stream.h"
 
@@ -16,7 +17,7 @@ namespace ndforge {
 
 // Formulas are numbered by their place in a list, so a backend fits only the release that it was
 // built with. The number covers this file's layout between releases.
-inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/5";
+inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/6";
 
 struct [[nodiscard]] Status {
   NDFErrorKind kind = NDF_NO_ERROR;
@@ -58,12 +59,22 @@ class Formula {
   std::array<std::byte, 80> bytes_;
 };
 
+// Numbers among the inputs of a formula on 16-bit floats. An immediate of that dtype would round
+// them, so the formula gets these in its place.
+struct WideNumbers {
+  NDF_INLINE bool Has(size_t input) const { return ((inputs >> input) & 1) != 0; }
+
+  uint32_t inputs = 0;  // A bit for each.
+  std::array<float, kMaxOperands - 1> values;
+};
+
 // Applies one of ElementwiseFormulas. The operands are its output, then its inputs; the backend
 // converts any whose dtype is not the formula's. The output may be the very same view as an input.
 struct MapTask {
   Formula formula;
   DType input_dtype;
   DType output_dtype;
+  WideNumbers numbers;
   Loop loop;
 
   DType KernelDType(int operand) const { return operand == 0 ? output_dtype : input_dtype; }
@@ -145,6 +156,8 @@ struct Backend {
   Status (*allocate)(Queue queue, size_t bytes, void** data) noexcept;
   // The memory may still be in use on the default stream, but on no other.
   void (*release)(int device, void* data, size_t bytes) noexcept;
+  // Gives the freed memory that is kept for reuse back to the system.
+  Status (*empty_cache)(int device) noexcept;
 
   // Waits for all of a device's work.
   Status (*synchronize)(int device) noexcept;

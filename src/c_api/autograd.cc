@@ -20,8 +20,15 @@ int NDFArraySetRequiresGrad(NDArrayHandle array, int requires_grad) {
     if (requires_grad == 0 && !IsLeaf(x)) {
       Refuse("only a leaf can stop requiring a gradient; detach a computed array or a view");
     }
-    if (requires_grad != 0) RequireDifferentiable(x.dtype());
-    array->array = requires_grad != 0 ? AsLeaf(x) : x.Detached();
+    if (requires_grad == 0) {
+      auto leaf = std::make_unique<Array>(x);
+      array->array = x.Detached();
+      array->frozen_leaf = std::move(leaf);
+      return;
+    }
+    RequireDifferentiable(x.dtype());
+    array->array = IsLeaf(array->leaf()) ? array->leaf() : AsLeaf(x);
+    array->frozen_leaf = nullptr;
   });
 }
 
@@ -56,7 +63,7 @@ int NDFBackward(NDArrayHandle array, NDArrayHandle head_grad, int retain_graph) 
 int MXNDArrayGetGrad(NDArrayHandle array, NDArrayHandle* out) {
   return Guard([&] {
     NDArrayHandle& result = ClearOutput(out);
-    const Array& x = FromHandle(array, "array").array;
+    const Array& x = FromHandle(array, "array").leaf();
     Array grad = x.is_none() ? Array() : GradOf(x);
     if (!grad.is_none()) result = ToHandle(std::move(grad));
   });
@@ -64,7 +71,8 @@ int MXNDArrayGetGrad(NDArrayHandle array, NDArrayHandle* out) {
 
 int NDFArraySetGrad(NDArrayHandle array, NDArrayHandle grad) {
   return Guard([&] {
-    const Array& leaf = ArrayOf(array, "array");
+    ArrayOf(array, "array");
+    const Array& leaf = array->leaf();
     grad == nullptr ? ClearGrad(leaf) : SetGrad(leaf, ArrayOf(grad, "grad"));
   });
 }

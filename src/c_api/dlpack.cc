@@ -2,9 +2,12 @@
 
 #include <dlpack/dlpack.h>
 
+#include <memory>
+
 #include "c_api/guard.h"
 #include "runtime/copy.h"
 #include "runtime/handles.h"
+#include "runtime/saved_value.h"
 
 using namespace ndforge;
 
@@ -33,7 +36,11 @@ template <class Managed>
 int Export(NDArrayHandle array, Managed** out, Managed* (*make)(const Array&)) {
   return Guard([&] {
     Managed*& result = ClearOutput(out);
-    result = make(ArrayOf(array, "array"));
+    const Array& x = ArrayOf(array, "array");
+    const auto run_deleter = [](Managed* tensor) { tensor->deleter(tensor); };
+    std::unique_ptr<Managed, decltype(run_deleter)> tensor(make(x), run_deleter);
+    SavedValue::CopyAllIn(x);
+    result = tensor.release();
   });
 }
 
@@ -56,5 +63,17 @@ int MXNDArrayToDLPack(NDArrayHandle array, DLManagedTensor** out) {
 int MXNDArrayCallDLPackDeleter(DLManagedTensor* tensor) {
   return Guard([&] {
     if (tensor != nullptr) DeleteDLPack(tensor);
+  });
+}
+
+int NDFArrayBeginAccess(NDArrayHandle array) {
+  return Guard([&] { BeginExport(ArrayOf(array, "array")); });
+}
+
+int NDFArrayEndAccess(NDArrayHandle array) {
+  return Catch([&] {
+    Storage& storage = ArrayOf(array, "array").storage();
+    if (!storage.is_exported()) Refuse("no access to the array has begun");
+    storage.EndExport();
   });
 }

@@ -54,11 +54,11 @@ int NDFGetMemoryStats(NDFMemoryStats* out) {
   });
 }
 
-int NDFEmptyCache() { return Guard(cpu::EmptyCache); }
+int NDFEmptyCache() { return Guard(EmptyCaches); }
 
 int MXNotifyShutdown() {
   return Guard([] {
     SynchronizeUsedDevices();
-    cpu::EmptyCache();
+    EmptyCaches();
   });
 }

@@ -26,6 +26,10 @@ int WithOptimizer(NDFOptimizerHandle handle, const Body& body) {
   });
 }
 
+std::optional<int> OneOrEvery(int group) {
+  return group == -1 ? std::nullopt : std::optional(group);
+}
+
 Optimizer::Handles OptionalList(const NDArrayHandle* items, int count, std::string_view what) {
   if (items == nullptr) return std::nullopt;
   return ListOf(items, count, what);
@@ -62,15 +66,14 @@ int NDFOptimizerAddGroup(NDFOptimizerHandle optimizer, NDFOpHandle rule, const N
 int NDFOptimizerGetSetting(NDFOptimizerHandle optimizer, int group, const char* name,
                            NDFValue* out) {
   return WithOptimizer(optimizer, [&](const Optimizer& self) {
-    Deref(out, "out") = self.GetSetting(group, TextOf(name, "name"));
+    Deref(out, "out") = self.GetSetting(OneOrEvery(group), TextOf(name, "name"));
   });
 }
 
 int NDFOptimizerSetSetting(NDFOptimizerHandle optimizer, int group, const char* name,
                            const NDFValue* value) {
   return WithOptimizer(optimizer, [&](Optimizer& self) {
-    self.SetSetting(group == -1 ? std::nullopt : std::optional(group), TextOf(name, "name"),
-                    Deref(value, "value"));
+    self.SetSetting(OneOrEvery(group), TextOf(name, "name"), Deref(value, "value"));
   });
 }
 

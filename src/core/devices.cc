@@ -61,12 +61,15 @@ Cuda LoadCuda() {
   return cuda;
 }
 
-// Threads that race here each load it, and one wins. A lock could be left held by fork().
-const Cuda& GetCuda() {
+// Threads that race here each load it, and one wins. A lock could be left held by fork(). An add-on
+// that is missing may yet be installed, so that outcome is only left in `attempt`.
+const Cuda& GetCuda(std::unique_ptr<Cuda>& attempt) {
   const Cuda* current = loaded_cuda.load(std::memory_order_acquire);
   if (current != nullptr) return *current;
-  auto fresh = std::make_unique<Cuda>(LoadCuda());
-  return loaded_cuda.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
+  attempt = std::make_unique<Cuda>(LoadCuda());
+  if (attempt->backend == nullptr) return *attempt;
+  return loaded_cuda.compare_exchange_strong(current, attempt.get()) ? *attempt.release()
+                                                                     : *current;
 }
 
 }  // namespace
@@ -76,7 +79,8 @@ const Backend& BackendFor(Device device) {
     cpu::LoadSettings();
     return cpu::kBackend;
   }
-  const Cuda& cuda = GetCuda();
+  std::unique_ptr<Cuda> attempt;
+  const Cuda& cuda = GetCuda(attempt);
   if (!cuda.problem.empty()) Fail(NDF_DEVICE_ERROR, "CUDA is unavailable: {}", cuda.problem);
   if (device.id >= cuda.num_devices) {
     Fail(NDF_DEVICE_ERROR, "there is no {}; the number of CUDA devices is {}", device,
@@ -90,7 +94,10 @@ const Backend& LoadedBackend(Device device) noexcept {
   return device.is_cpu() ? cpu::kBackend : *loaded_cuda.load(std::memory_order_acquire)->backend;
 }
 
-int GpuCount() { return GetCuda().num_devices; }
+int GpuCount() {
+  std::unique_ptr<Cuda> attempt;
+  return GetCuda(attempt).num_devices;
+}
 
 Queue QueueFor(Device device) noexcept {
   return {.device = device.id, .stream = device.is_cpu() ? nullptr : streams[device.id]};
@@ -109,6 +116,16 @@ void FailWith(Status status, Device device) { Fail(status.kind, "{}: {}", device
 void Synchronize(Device device) {
   if (!device.is_cpu()) AnnounceLongCall();
   Check(BackendFor(device).synchronize(device.id), device);
+}
+
+void EmptyCaches() {
+  Check(cpu::kBackend.empty_cache(0), Device());
+  for (int id = 0; id < kMaxGpus; ++id) {
+    if (!gpu_was_used[id]) continue;
+    const Device device{.type = NDF_CUDA, .id = id};
+    AnnounceLongCall();
+    Check(LoadedBackend(device).empty_cache(id), device);
+  }
 }
 
 void SynchronizeUsedDevices() {

@@ -30,4 +30,7 @@ inline void Check(Status status, Device device) {
 void Synchronize(Device device);
 void SynchronizeUsedDevices();
 
+// Returns the freed memory that is kept for reuse, on every device.
+void EmptyCaches();
+
 }  // namespace ndforge

@@ -101,16 +101,20 @@ Array Import(const DLTensor& tensor, Owner owner) {
 // The tensor points into `array`, which also keeps the memory alive.
 template <class Managed>
 struct Export {
-  Managed tensor;
+  explicit Export(const Array& source) : array(source.Detached()) { array.storage().BeginExport(); }
+  ~Export() { array.storage().EndExport(); }
+  Export(const Export&) = delete;
+  Export& operator=(const Export&) = delete;
+
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is set afterwards.
+  Managed tensor{};
   Array array;
 };
 
 template <class Managed>
 Managed* ExportAs(const Array& source) {
-  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is set below.
-  auto* exported = new Export<Managed>{.tensor = {}, .array = source.Detached()};
+  auto* exported = new Export<Managed>(source);
   const Array& array = exported->array;
-  array.storage().MarkExported();
   exported->tensor.dl_tensor = {
       .data = array.size() == 0 ? nullptr : array.data(),
       .device = {.device_type = array.device().is_cpu() ? kDLCPU : kDLCUDA,

@@ -38,6 +38,10 @@ double Scalar::ToDouble() const {
   return std::visit([](auto value) { return Convert<double>(value); }, value_);
 }
 
+float Scalar::ToFloat() const {
+  return std::visit([](auto value) { return Convert<float>(value); }, value_);
+}
+
 std::optional<Int128> Scalar::ToWhole() const {
   if (const auto* value = std::get_if<int64_t>(&value_)) return *value;
   if (const auto* value = std::get_if<uint64_t>(&value_)) return *value;

@@ -33,6 +33,7 @@ class Scalar {
 
   // The real part.
   double ToDouble() const;
+  float ToFloat() const;
 
   // Whether it is that real number, of whatever kind.
   bool Equals(double number) const { return ToDouble() == number && Fits(DType::kFloat64); }

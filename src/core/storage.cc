@@ -19,7 +19,7 @@ class ForeignWatchList {
  public:
   void Add(Storage& storage) {
     const std::scoped_lock lock(mutex);
-    if (storage.watched_link_ != nullptr) return;
+    if (storage.watched_link_ != nullptr || !storage.is_foreign()) return;
     storage.next_watched_ = first_;
     storage.watched_link_ = &first_;
     if (first_ != nullptr) first_->watched_link_ = &storage.next_watched_;
@@ -27,10 +27,13 @@ class ForeignWatchList {
     ++count_;
   }
 
+  // Unless it is not in, or has been exported again.
   void Remove(Storage& storage) {
     const std::scoped_lock lock(mutex);
+    if (storage.watched_link_ == nullptr || storage.exports_ > 0) return;
     *storage.watched_link_ = storage.next_watched_;
     if (Storage* next = storage.next_watched_) next->watched_link_ = storage.watched_link_;
+    storage.watched_link_ = nullptr;
     --count_;
   }
 
@@ -38,7 +41,9 @@ class ForeignWatchList {
     if (count_.load(std::memory_order_relaxed) == 0) return;
     const std::scoped_lock lock(mutex);
     for (Storage* storage = first_; storage != nullptr; storage = storage->next_watched_) {
-      if (storage->Overlaps(written)) storage->BumpVersion();
+      if (!storage->Overlaps(written)) continue;
+      storage->BumpVersion();
+      if (storage->shared_version_ != nullptr) ++*storage->shared_version_;
     }
   }
 
@@ -107,9 +112,21 @@ Ref<Storage> Storage::Alias(std::byte* data, int64_t bytes) {
   return alias;
 }
 
-void Storage::MarkExported() {
-  root_->is_exported_ = true;
+void Storage::BeginExport() {
+  root_->was_exported_.store(true, std::memory_order_relaxed);
+  ++root_->exports_;
   if (root_->is_watched_) watched.Add(*root_);
+}
+
+void Storage::EndExport() noexcept {
+  if (--root_->exports_ == 0 && root_->is_watched_ && !is_adopted()) watched.Remove(*root_);
+}
+
+std::shared_ptr<const std::atomic<uint64_t>> Storage::ShareVersion() {
+  auto fresh = std::make_shared<std::atomic<uint64_t>>(0);
+  const std::scoped_lock lock(watched.mutex);
+  if (root_->shared_version_ == nullptr) root_->shared_version_ = std::move(fresh);
+  return root_->shared_version_;
 }
 
 void Storage::Watch() {
@@ -142,11 +159,14 @@ void Storage::Retire() noexcept {
 
 void Storage::DropHold() noexcept {
   if (!holds_.Drop()) return;
-  if (is_watched_ && is_foreign()) watched.Remove(*this);
+  if (is_watched_ && is_foreign()) {
+    exports_ = 0;  // A raw pointer's export has no end of its own.
+    watched.Remove(*this);
+  }
   if (!device_.is_cpu()) {
     // The backend's release is ordered after the default stream only, and an owner's after nothing.
     const bool may_be_in_use =
-        is_from_backend_ ? is_exported_ || UsesOtherStreams() : owner_ != nullptr;
+        is_from_backend_ ? was_exported_ || UsesOtherStreams() : owner_ != nullptr;
     if (may_be_in_use) static_cast<void>(LoadedBackend(device_).synchronize(device_.id));
   }
   if (is_from_backend_ || owner_ != nullptr) held_bytes -= bytes_;

@@ -29,6 +29,11 @@ constinit const Backend kBackend = {
     .count_devices = CountDevices,
     .allocate = Allocate,
     .release = [](int, void* data, size_t bytes) noexcept { ReleaseBuffer(data, bytes); },
+    .empty_cache =
+        [](int) noexcept {
+          EmptyCache();
+          return Status();
+        },
     .synchronize = [](int) noexcept { return Status(); },
     .order_after = nullptr,  // It has no streams.
     .transfer = nullptr,     // The other device does it.

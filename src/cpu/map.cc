@@ -38,7 +38,7 @@ void RunTail(const MapTask& task, MapKernel kernel, const Pointers& operands, in
     padded[k] = {};
     std::memcpy(tails.at[k], operands.at[k] + first * size, count * size);
   }
-  kernel.run(task.formula, tails, kernel.lanes);
+  kernel.run(task, tails, kernel.lanes);
   const int64_t size = ItemSize(task.output_dtype);
   std::memcpy(operands.at[0] + first * size, tails.at[0], count * size);
 }
@@ -53,7 +53,7 @@ bool RunsInPlace(const MapTask& task, const Pointers& operands) {
 // Runs a kernel on any number of contiguous elements.
 inline void RunRow(const MapTask& task, MapKernel kernel, const Pointers& operands, int64_t count) {
   const int64_t tail = count & (kernel.lanes - 1);
-  if (count > tail) kernel.run(task.formula, operands, count - tail);
+  if (count > tail) kernel.run(task, operands, count - tail);
   if (tail == 0) return;
   if (count == tail || RunsInPlace(task, operands))
     return RunTail(task, kernel, operands, count - tail, tail);
@@ -64,7 +64,7 @@ inline void RunRow(const MapTask& task, MapKernel kernel, const Pointers& operan
     const int64_t first = ((operands.repeated >> k) & 1) == 0 ? count - kernel.lanes : 0;
     last.at[k] = operands.at[k] + first * ItemSize(task.KernelDType(k));
   }
-  kernel.run(task.formula, last, kernel.lanes);
+  kernel.run(task, last, kernel.lanes);
 }
 
 // Short rows are packed end to end, so that vectors are full.

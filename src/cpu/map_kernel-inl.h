@@ -31,17 +31,23 @@ NDF_INLINE void StoreResult(Result result, std::byte* to, int64_t index) {
 }
 
 template <class F, class T, size_t... kInput>
-void MapVectors(const Formula& erased, const Pointers& operands, int64_t count) {
+void MapVectors(const MapTask& task, const Pointers& operands, int64_t count) {
   // Locals, which the compiler can see that no store changes.
-  const F formula = erased.As<F>();
+  const F formula = task.formula.As<F>();
   constexpr int64_t kStep = kLanes<PartOf<T>>;
   std::byte* const out = operands.at[0];
   const std::array inputs{reinterpret_cast<const T*>(operands.at[1 + kInput])...};
   const std::array masks{static_cast<int64_t>((operands.repeated >> (1 + kInput)) & 1) - 1 ...};
+  [[maybe_unused]] const std::array is_number{(kIsHalf<T> && task.numbers.Has(kInput))...};
 
-  const auto result_at = [&](int64_t i) NDF_INLINE_LAMBDA {
-    return formula(LoadLanes(inputs[kInput] + (i & masks[kInput]))...);
+  const auto input_at = [&](size_t k, int64_t i) NDF_INLINE_LAMBDA {
+    if constexpr (kIsHalf<T>) {
+      if (is_number[k]) return hn::Set(Tag<float>(), task.numbers.values[k]);
+    }
+    return LoadLanes(inputs[k] + (i & masks[k]));
   };
+  const auto result_at = [&](int64_t i)
+                             NDF_INLINE_LAMBDA { return formula(input_at(kInput, i)...); };
   int64_t i = 0;
   // Two at a time gives a long formula other work while it waits. Only AVX-512 has the registers.
   if constexpr (HWY_TARGET == HWY_AVX3 && std::is_floating_point_v<T>) {

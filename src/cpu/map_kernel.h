@@ -18,7 +18,7 @@ struct Pointers {
 // One formula for one dtype and instruction set. It is a single loop over whole vectors of
 // contiguous elements; layouts, other dtypes, tails and threads are the driver's job.
 struct MapKernel {
-  void (*run)(const Formula& formula, const Pointers& operands, int64_t count);
+  void (*run)(const MapTask& task, const Pointers& operands, int64_t count);
   int64_t lanes;  // A power of two that divides `count`.
   bool is_costly;
 };

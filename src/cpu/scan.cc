@@ -34,6 +34,25 @@ struct Scanner {
     }
   }
 
+  // Totals that start within a line can overflow or underflow where those from its start do not.
+  NDF_INLINE static bool IsInRange(Vec<A> totals) {
+    if constexpr (std::is_same_v<A, double>) {
+      constexpr A kLeast = std::is_same_v<R, SumReduction> ? 0 : std::numeric_limits<A>::min();
+      return hn::AllTrue(kTag, hn::And(hn::IsFinite(totals), Abs(totals) >= Like(totals, kLeast)));
+    } else {
+      return true;
+    }
+  }
+
+  // Scans one vector's values in order, and gives the new carry.
+  static Vec<A> ScanSerially(Vec<A> carry, A* values) {
+    for (int64_t i = 0; i < kStep; ++i) {
+      carry = R::Combine(carry, hn::Set(kTag, values[i]));
+      values[i] = hn::GetLane(carry);
+    }
+    return carry;
+  }
+
   // In the planes, rows are steps along the lines.
   static void Along(const Plane& in, const Plane& out, int64_t length, int64_t lines) {
     alignas(64) std::array<A, kCapacity> values;
@@ -47,10 +66,14 @@ struct Scanner {
         };
         const Plane buffer =
             Plane::Packed(reinterpret_cast<std::byte*>(values.data()), kDTypeOf<A>, count);
-        hn::Store(hn::Zero(kTag), kTag, &values[(count - 1) / kStep * kStep]);
+        hn::Store(hn::Set(kTag, kScanStart<R, A>), kTag, &values[(count - 1) / kStep * kStep]);
         CopyTile(buffer, run_of(in), 1, count);
         for (int64_t i = 0; i < count; i += kStep) {
           const auto local = ScanLanes(hn::Load(kTag, &values[i]));
+          if (!IsInRange(local)) [[unlikely]] {
+            carry = ScanSerially(carry, &values[i]);
+            continue;
+          }
           hn::Store(R::Combine(carry, local), kTag, &values[i]);
           carry = R::Combine(carry, hn::BroadcastLane<kStep - 1>(local));
         }

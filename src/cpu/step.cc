@@ -106,7 +106,9 @@ void MeasureChunk(const T* values, int64_t count, double scale, double* parts) {
   int64_t i = 0;
   for (; i + kParts <= count; i += kParts) add_row(values + i, kParts);
   add_row(values + i, count - i);
-  for (int64_t lane = 0; lane < kParts; ++lane) parts[lane] = scale * std::sqrt(sums[lane]);
+  for (int64_t lane = 0; lane < kParts; ++lane) {
+    parts[lane] = scale * NormParts::NormOf(sums[lane], values, lane, count, kParts);
+  }
 }
 
 // Measures the chunks that start in the range.

@@ -8,6 +8,7 @@ extern "C" NDF_API const ndforge::Backend* NDFGetBackend() {
       .count_devices = CountDevices,
       .allocate = Allocate,
       .release = Release,
+      .empty_cache = EmptyCache,
       .synchronize = Synchronize,
       .order_after = OrderAfter,
       .transfer = Transfer,

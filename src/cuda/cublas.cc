@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 
@@ -16,7 +17,11 @@ namespace ndforge::cuda {
 namespace {
 
 struct Library {
-  Library() {
+  // It does nothing once it has succeeded. After a failure the user may yet install cuBLAS.
+  Status Load() {
+    if (is_loaded.load(std::memory_order_acquire)) return {};
+    const std::scoped_lock lock(mutex);
+    if (is_loaded) return {};
 #ifdef NDFORGE_CUBLAS_LIBRARY
     void* library = dlopen(NDFORGE_CUBLAS_LIBRARY, RTLD_NOW | RTLD_LOCAL);
 #else
@@ -31,9 +36,14 @@ struct Library {
     if (library == nullptr || !find(create, "cublasCreate_v2") ||
         !find(set_math_mode, "cublasSetMathMode") || !find(set_stream, "cublasSetStream_v2") ||
         !find(describe, "cublasGetStatusString") || !find(gemm, "cublasGemmStridedBatchedEx_64")) {
+      thread_local std::array<char, 512> problem;  // Not a string, whose allocation could fail.
       std::snprintf(problem.data(), problem.size(),
                     "matrix products need cuBLAS on the library path: %s", dlerror());
+      if (library != nullptr) dlclose(library);
+      return {.kind = NDF_DEVICE_ERROR, .message = problem.data()};
     }
+    is_loaded = true;
+    return {};
   }
 
   Status ToStatus(cublas::Result result) const {
@@ -42,7 +52,8 @@ struct Library {
             .message = describe(result)};
   }
 
-  std::array<char, 512> problem{};  // Not a string, whose allocation could fail.
+  std::mutex mutex;
+  std::atomic<bool> is_loaded = false;
   cublas::Create* create = nullptr;
   cublas::SetMathMode* set_math_mode = nullptr;
   cublas::SetStream* set_stream = nullptr;
@@ -112,9 +123,8 @@ Status RunGemms(const Library& library, cublas::Context* handle, const MatmulTas
 Status MultiplyWithCublas(Queue queue, const MatmulTask& task) noexcept {
   const DeviceScope scope(queue.device);
   NDF_CUDA_TRY(scope.status());
-  static const Library library;
-  if (library.problem[0] != '\0')
-    return {.kind = NDF_DEVICE_ERROR, .message = library.problem.data()};
+  static constinit Library library;
+  NDF_CUDA_TRY(library.Load());
   SharedHandle& shared = handles[queue.device];
   const std::scoped_lock lock(shared.mutex);
   if (shared.handle == nullptr) {

@@ -16,6 +16,7 @@ constexpr uint64_t kMaxCachedBytes = uint64_t{1} << 30;
 constexpr uint64_t kGranule = uint64_t{1} << 26;
 
 std::array<std::atomic<cudaMemPool_t>, kMaxGpus> pools;
+std::array<std::atomic<bool>, kMaxGpus> lacks_pools;
 std::array<std::atomic<uint64_t>, kMaxGpus> bytes_in_use;
 std::atomic<bool> has_several_gpus = false;
 
@@ -33,10 +34,17 @@ void WatchForForkAndExit() {
       std::atexit([] { why_unusable = "CUDA cannot be used while the process is exiting"; }));
 }
 
-// A pool of our own, so that the host program's default pool keeps its settings.
+// A pool of our own, so that the host program's default pool keeps its settings. It is null on a
+// device that has no pools, as some virtual GPUs do not.
 Status GetPool(int device, cudaMemPool_t* pool) {
   *pool = pools[device];
-  if (*pool != nullptr) return {};
+  if (*pool != nullptr || lacks_pools[device]) return {};
+  int has_pools = 0;
+  NDF_CUDA_TRY(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device));
+  if (has_pools == 0) {
+    lacks_pools[device] = true;
+    return {};
+  }
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;
@@ -66,8 +74,13 @@ void MoveThreshold(int device, int64_t change_in_use) {
 void Free(Queue queue, void* data, size_t bytes) {
   const DeviceScope scope(queue.device);
   if (!scope.status().ok()) return;
+  // Freeing fails only once the driver is shutting down, and then the memory is gone anyway.
+  if (lacks_pools[queue.device]) {
+    static_cast<void>(ToStatus(cudaStreamSynchronize(StreamOf(queue))));
+    static_cast<void>(ToStatus(cudaFree(data)));
+    return;
+  }
   MoveThreshold(queue.device, -static_cast<int64_t>(bytes));
-  // This fails only once the driver is shutting down, and then the memory is gone anyway.
   static_cast<void>(ToStatus(cudaFreeAsync(data, StreamOf(queue))));
 }
 
@@ -79,6 +92,18 @@ Status ToStatus(cudaError_t error) noexcept {
   if (error == cudaErrorInsufficientDriver) {
     return {.kind = NDF_DEVICE_ERROR,
             .message = "no NVIDIA driver is installed, or it is too old for this CUDA runtime"};
+  }
+  if (error == cudaErrorNoKernelImageForDevice) {
+    return {.kind = NDF_DEVICE_ERROR,
+            .message =
+                "this GPU is too old: the packages need compute capability 8.0 (Ampere) or later, "
+                "and a build from source one of its CMAKE_CUDA_ARCHITECTURES"};
+  }
+  if (error == cudaErrorUnsupportedPtxVersion) {
+    return {.kind = NDF_DEVICE_ERROR,
+            .message =
+                "this GPU is newer than the kernels, and the NVIDIA driver is too old to compile "
+                "them for it; update the driver"};
   }
   return {.kind = error == cudaErrorMemoryAllocation ? NDF_OUT_OF_MEMORY : NDF_DEVICE_ERROR,
           .message = cudaGetErrorString(error)};
@@ -117,6 +142,7 @@ Status Allocate(Queue queue, size_t bytes, void** data) noexcept {
   NDF_CUDA_TRY(scope.status());
   cudaMemPool_t pool = nullptr;
   NDF_CUDA_TRY(GetPool(queue.device, &pool));
+  if (pool == nullptr) return ToStatus(cudaMalloc(data, bytes));
   NDF_CUDA_TRY(cudaMallocFromPoolAsync(data, bytes, pool, StreamOf(queue)));
   MoveThreshold(queue.device, static_cast<int64_t>(bytes));
   return {};
@@ -124,6 +150,15 @@ Status Allocate(Queue queue, size_t bytes, void** data) noexcept {
 
 void Release(int device, void* data, size_t bytes) noexcept {
   Free({.device = device, .stream = nullptr}, data, bytes);
+}
+
+Status EmptyCache(int device) noexcept {
+  cudaMemPool_t pool = pools[device];
+  if (pool == nullptr || why_unusable != nullptr) return {};
+  const DeviceScope scope(device);
+  NDF_CUDA_TRY(scope.status());
+  NDF_CUDA_TRY(cudaDeviceSynchronize());  // Memory whose release is still queued counts as in use.
+  return ToStatus(cudaMemPoolTrimTo(pool, 0));
 }
 
 Status Synchronize(int device) noexcept {

@@ -40,6 +40,7 @@ Status CountDevices(int* count) noexcept;
 Status MaxGridSize(int device, int* blocks) noexcept;
 Status Allocate(Queue queue, size_t bytes, void** data) noexcept;
 void Release(int device, void* data, size_t bytes) noexcept;
+Status EmptyCache(int device) noexcept;
 Status Synchronize(int device) noexcept;
 Status OrderAfter(Queue queue, void* consumer) noexcept;
 Status Transfer(Queue queue, void* to, const void* from, size_t bytes) noexcept;

@@ -9,10 +9,24 @@ namespace {
 template <class F, class T>
 struct OnElements {
   F formula;
+  WideNumbers numbers;
 
   template <class... Inputs>
   NDF_INLINE auto operator()(Inputs... inputs) const {
-    auto result = formula(Convert<ComputeTypeOf<T>>(inputs)...);
+    return Apply(std::index_sequence_for<Inputs...>(), inputs...);
+  }
+
+  template <class Input>
+  NDF_INLINE ComputeTypeOf<T> Widened([[maybe_unused]] size_t position, Input input) const {
+    if constexpr (kIsHalf<T>) {
+      if (numbers.Has(position)) return numbers.values[position];
+    }
+    return Convert<ComputeTypeOf<T>>(input);
+  }
+
+  template <size_t... kPosition, class... Inputs>
+  NDF_INLINE auto Apply(std::index_sequence<kPosition...> /*positions*/, Inputs... inputs) const {
+    auto result = formula(Widened(kPosition, inputs)...);
     using Result = decltype(result);
     constexpr bool kIsMask = std::is_same_v<Result, bool>;
     using Stored = std::conditional_t<kIsMask, Bool, std::conditional_t<kIsComplex<T>, Result, T>>;
@@ -26,7 +40,7 @@ Status RunFormula(Queue queue, const MapTask& task,
   if constexpr (!std::is_same_v<KernelTypeOf<F, T>, T>) {
     return RunFormula<F, KernelTypeOf<F, T>>(queue, task, inputs);
   } else if constexpr (F::kTypes.Has(kDTypeOf<T>)) {
-    const OnElements<F, T> function{task.formula.As<F>()};
+    const OnElements<F, T> function{task.formula.As<F>(), task.numbers};
     using Out = decltype(function((kInput, T())...));
     using First = std::conditional_t<kStartsWithMask<F>, Bool, T>;
     return Elementwise<OnElements<F, T>, Out, T, F::kInputs, First>::Run(queue, function,

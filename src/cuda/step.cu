@@ -141,7 +141,8 @@ struct NormBlock {
 
     constexpr int kInFlight = 16;  // Loads. Past the end they are zeros, which change no sum.
     double sum = 0;
-    for (int64_t i = chunk_start + part % NormParts::kLanes; i < end; i += kInFlight * stride) {
+    const int64_t first = chunk_start + part % NormParts::kLanes;
+    for (int64_t i = first; i < end; i += kInFlight * stride) {
       std::array<T, kInFlight> batch;
       for (int k = 0; k < kInFlight; ++k) {
         batch[k] = i + k * stride < end ? values[i + k * stride] : T();
@@ -151,7 +152,7 @@ struct NormBlock {
         sum += x * x;
       }
     }
-    tensor.parts[part] = tensor.scale * scalar::Sqrt(sum);
+    tensor.parts[part] = tensor.scale * NormParts::NormOf(sum, values, first, end, stride);
   }
 };
 

@@ -21,6 +21,10 @@ struct AddScaledFn : TakesEitherSign<3, kNumberTypes> {
 
   template <class V>
   NDF_INLINE V operator()(V a, V b, V scale) const {
+    if constexpr (!kIsComplex<V>) {
+      // Fused, since the product alone may overflow.
+      if constexpr (kIsFloat<V>) return Fma(b, subtracts ? Negate(scale) : scale, a);
+    }
     return subtracts ? Sub(a, Mul(b, scale)) : Add(a, Mul(b, scale));
   }
 };
@@ -29,6 +33,14 @@ struct MultiplyFn : TakesEitherSign<2, kAllTypes> {
   template <class V>
   NDF_INLINE V operator()(V a, V b) const {
     return Mul(a, b);
+  }
+};
+
+// A product that is 0 where the first factor is, even if the second is infinite or NaN.
+struct MaskedProductFn : Takes<2, kWideFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V mask, V x) const {
+    return IfThenElse(mask == Like(x, 0), Like(x, 0), mask * x);
   }
 };
 
@@ -216,6 +228,6 @@ struct FracFn : Takes<1, kFloatTypes> {
 };
 
 using ArithmeticFormulas =
-    TypeList<AddFn, SubtractFn, AddScaledFn, MultiplyFn, DivideFn, DivideWholeFn,
+    TypeList<AddFn, SubtractFn, AddScaledFn, MultiplyFn, MaskedProductFn, DivideFn, DivideWholeFn,
              FloorDivideByConstantFn, IntegerPowerFn, NegativeFn, AbsFn, ConjugateFn, SignFn,
              SqrtFn, RsqrtFn, CeilFn, FloorFn, RoundFn, TruncFn, FracFn>;

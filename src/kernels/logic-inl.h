@@ -80,6 +80,19 @@ struct IsFiniteFn : Takes<1, kFloatTypes> {
   }
 };
 
+// Whether a float64 total may owe its value to overflow, underflow or the rounding of a center: it
+// is not finite, or is smaller than least + ratio * center^2.
+struct IsInaccurateFn : Takes<2, DTypeSet{DType::kFloat64}> {
+  double least;
+  double ratio;
+
+  template <class V>
+  NDF_INLINE auto operator()(V total, V center) const {
+    const V bound = Like(total, least) + Like(total, ratio) * center * center;
+    return Or(Not(IsFinite(total)), Abs(total) < bound);
+  }
+};
+
 // The condition arrives as 0 or 1 in the dtype of the others.
 struct WhereFn : TakesEitherSign<3, kAllTypes> {
   template <class V>
@@ -167,5 +180,5 @@ struct ShiftFn : Takes<2, kIntegerTypes> {
 
 using LogicFormulas =
     TypeList<EqualFn, NotEqualFn, LessFn, LessEqualFn, OrderAcrossSignsFn, IsCloseFn, IsNaNFn,
-             IsInfFn, IsFiniteFn, WhereFn, MaximumFn, MinimumFn, ClipFn, ReluFn, AndFn, OrFn, XorFn,
-             InvertFn, ShiftFn<true>, ShiftFn<false>>;
+             IsInfFn, IsFiniteFn, IsInaccurateFn, WhereFn, MaximumFn, MinimumFn, ClipFn, ReluFn,
+             AndFn, OrFn, XorFn, InvertFn, ShiftFn<true>, ShiftFn<false>>;

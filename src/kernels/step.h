@@ -1,8 +1,10 @@
 // What every optimizer step shares, on every device: how gradients are scaled and measured.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "base/inline.h"
 
@@ -39,6 +41,24 @@ struct NormParts {
 
   NDF_INLINE static int64_t CountFor(int64_t size) {
     return size <= kLength ? 1 : (size + kChunk - 1) / kChunk * kLanes;
+  }
+
+  // The norm of a part, values[first:end:stride], from its sum of squares. Those of float64 values
+  // can overflow, and are then summed again at a smaller scale.
+  template <class T>
+  NDF_INLINE static double NormOf(double squares, const T* values, int64_t first, int64_t end,
+                                  int64_t stride) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (squares > std::numeric_limits<double>::max()) {
+        double sum = 0;
+        for (int64_t i = first; i < end; i += stride) {
+          const double x = values[i] * 0x1p-600;
+          sum += x * x;
+        }
+        return std::sqrt(sum) * 0x1p600;
+      }
+    }
+    return std::sqrt(squares);
   }
 };
 

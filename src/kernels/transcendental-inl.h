@@ -121,15 +121,28 @@ struct LogSumExpFn : CostlyOn<2, kFloatTypes> {
   }
 };
 
-// The last step of layer_norm.
-struct NormalizeFn : Takes<5, kWideFloatTypes> {
+// 1 / sqrt(variance + eps), from a sum of squared deviations.
+struct InverseDeviationFn : Takes<1, DTypeSet{DType::kFloat64}> {
+  double count;
+  double eps;
+
   template <class V>
-  NDF_INLINE V operator()(V x, V mean, V scale, V weight, V bias) const {
-    return (x - mean) * scale * weight + bias;
+  NDF_INLINE V operator()(V squares) const {
+    return Like(squares, 1) / Sqrt(squares / Like(squares, count) + Like(squares, eps));
+  }
+};
+
+// (x - mean) * scale * weight + bias. The mean is a sum of two, to carry more digits than x has.
+struct NormalizeFn : Takes<6, kWideFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V x, V mean, V mean_low, V scale, V weight, V bias) const {
+    const V half = Like(x, 0.5);  // The whole difference may overflow.
+    const V scaled = (x * half - mean * half - mean_low * half) * scale;
+    return (scaled + scaled) * weight + bias;
   }
 };
 
 using TranscendentalFormulas =
     TypeList<ExpFn, Expm1Fn, LogFn, Log1pFn, Log2Fn, SinFn, CosFn, TanFn, AsinFn, AcosFn, AtanFn,
              Atan2Fn, SinhFn, CoshFn, TanhFn, PowFn, SigmoidFn, ErfFn, GeluFn, SoftmaxFn,
-             LogSoftmaxFn, LogSumExpFn, NormalizeFn>;
+             LogSoftmaxFn, LogSumExpFn, InverseDeviationFn, NormalizeFn>;

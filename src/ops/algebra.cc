@@ -33,6 +33,11 @@ Array Choose(const Array& condition, const Term& yes, const Term& no) {
   });
 }
 
+Array Masked(const Array& mask, const Array& x) {
+  const DType dtype = ComputeType(CommonInexactDType({mask, x}));
+  return Computed([&](Output& out) { Apply(MaskedProductFn(), dtype, {mask, x}, out); });
+}
+
 Array Zeros(const Dims& shape, DType dtype, Device device) {
   Array zeros(shape, dtype, device);
   Fill(zeros, Scalar(false).As(dtype));

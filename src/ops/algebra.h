@@ -6,6 +6,7 @@
 #include "ops/math.h"
 #include "runtime/copy.h"
 #include "runtime/map.h"
+#include "runtime/reduce.h"
 #include "runtime/tape.h"
 
 namespace ndforge {
@@ -40,6 +41,9 @@ Array IsLess(const Term& a, const Term& b);
 // `yes` where the condition is nonzero. A condition of the others' dtype takes one pass.
 Array Choose(const Array& condition, const Term& yes, const Term& no);
 
+// mask * x, but 0 where the mask is, whatever x holds there. It is at least float32.
+Array Masked(const Array& mask, const Array& x);
+
 Array Zeros(const Dims& shape, DType dtype, Device device);
 
 // Zeros that stretch to any shape, as the gradient of a step function.
@@ -55,8 +59,6 @@ inline Array AtLeastFloat32(const Array& x) { return AsDType(x, ComputeType(x.dt
 // These keep the reduced axes, with size one, and give x's dtype, which is float32 or float64.
 Array SumOver(const Array& x, AxisSet axes);
 Array MeanOver(const Array& x, AxisSet axes);
-
-inline AxisSet AllAxes(int ndim) { return (uint64_t{1} << ndim) - 1; }
 
 // The number of elements behind each result of a reduction.
 int64_t CountOver(const Dims& shape, AxisSet axes);

@@ -6,6 +6,13 @@
 namespace ndforge {
 namespace {
 
+int64_t SizeOf(const ArrayOrScalar& x) { return x.array != nullptr ? x.array->size() : 1; }
+
+// The gradient of an operand that was broadcast is a sum, whose terms 16 bits may not hold.
+Array WideIfSummed(Grad g, int64_t operand_size) {
+  return g.size() > operand_size ? AtLeastFloat32(g) : g;
+}
+
 template <class Plain>
 void AddOrSubtract(const ArrayOrScalar& x1, const ArrayOrScalar& x2, const Scalar& alpha,
                    Output& out) {
@@ -28,7 +35,9 @@ struct Scaled : BinaryCall {
   void Differentiate(Tape& tape) const override {
     tape.PassTo(x1);
     const double factor = (std::is_same_v<Plain, scalar::AddFn> ? 1 : -1) * alpha.ToDouble();
-    tape.Pull(x2, [factor](Grad g) { return factor == 1 ? g : g * factor; });
+    tape.Pull(x2, [factor, size = SizeOf(x2)](Grad g) {
+      return factor == 1 ? g : WideIfSummed(g, size) * factor;
+    });
   }
 };
 
@@ -73,7 +82,8 @@ void Power(Operands operands, Output& out) {
 }
 
 void DivideGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  tape.Pull(x1, [](Grad g, const Term& b) { return g / b; }, x2);
+  tape.Pull(
+      x1, [size = SizeOf(x1)](Grad g, const Term& b) { return WideIfSummed(g, size) / b; }, x2);
   PullWide(tape, x2, [](Grad g, Value a, Value b) { return -g * (a / b / b); }, x1, x2);
 }
 
@@ -128,9 +138,11 @@ void Multiply(const ArrayOrScalar& x1, const ArrayOrScalar& x2, Output& out) {
 }
 
 void MultiplyGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  const auto times = [](Grad g, const Term& other) { return g * other; };
-  tape.Pull(x1, times, x2);
-  tape.Pull(x2, times, x1);
+  const auto of = [](const ArrayOrScalar& x) {
+    return [size = SizeOf(x)](Grad g, const Term& other) { return WideIfSummed(g, size) * other; };
+  };
+  tape.Pull(x1, of(x1), x2);
+  tape.Pull(x2, of(x2), x1);
 }
 
 void RegisterArithmeticOps(OpRegistry& ops) {

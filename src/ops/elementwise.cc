@@ -1,5 +1,6 @@
 #include "ops/elementwise.h"
 
+#include <cmath>
 #include <optional>
 
 #include "runtime/copy.h"
@@ -40,6 +41,23 @@ struct Binary : BinaryCall {
   }
 };
 
+// Whether a number is finite and not 0, but would not stay so in a formula on `dtypes`.
+bool LeavesRange(const Scalar& number, Signature dtypes) {
+  if (!kInexactTypes.Has(dtypes.input) || RealType(dtypes.input) == DType::kFloat64) return false;
+  const double size = std::abs(number.ToDouble());
+  if (size == 0 || !std::isfinite(size)) return false;
+  if (dtypes.output != DType::kBool) return !std::isnormal(static_cast<float>(size));
+  const float rounded = dtypes.input == DType::kFloat16    ? Widen(Convert<Float16>(size))
+                        : dtypes.input == DType::kBFloat16 ? Widen(Convert<BFloat16>(size))
+                                                           : static_cast<float>(size);
+  return rounded == 0 || std::isinf(rounded);
+}
+
+Signature Widest(Signature dtypes) {
+  const DType wide = PromoteTypes(dtypes.input, DType::kFloat64);
+  return {wide, dtypes.output == DType::kBool ? DType::kBool : wide};
+}
+
 }  // namespace
 
 DType CommonDType(Operands operands) {
@@ -60,10 +78,12 @@ void Apply(const Formula& formula, DTypeSet accepted, Signature dtypes, Operands
   RequireDType(dtypes.input, accepted, "the input");
   const Array* first = nullptr;
   Dims shape;
+  bool needs_float64 = false;
   for (const ArrayOrScalar& operand : operands) {
     const Array* array = operand.array;
-    if (array == nullptr) continue;
-    if (first == nullptr) {
+    if (array == nullptr) {
+      needs_float64 = needs_float64 || LeavesRange(operand.scalar, dtypes);
+    } else if (first == nullptr) {
       first = array;
       shape = array->shape();
     } else if (array->device() != first->device()) {
@@ -81,7 +101,7 @@ void Apply(const Formula& formula, DTypeSet accepted, Signature dtypes, Operands
   const Array& result =
       out.PrepareOrCast(shape, dtypes.output, first != nullptr ? first->device() : Device(),
                         model != operands.end() ? model->array : nullptr);
-  Map(formula, dtypes, result, operands);
+  Map(formula, needs_float64 ? Widest(dtypes) : dtypes, result, operands);
 }
 
 void CopyThrough(const Array& x, Output& out) {

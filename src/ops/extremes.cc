@@ -96,8 +96,9 @@ Reduction ExtremeOf(DType dtype, bool greatest) {
 
 Array AmongExtremes(Grad grad, AxisSet axes, const Array& x, bool greatest) {
   const Array extreme = Reduce(ExtremeOf(x.dtype(), greatest), x, axes);
-  const Array is_chosen = AsDType(IsEqual(x, extreme), x.dtype());
-  return is_chosen * (grad / SumOver(is_chosen, axes));
+  const Formula is_same = Elementwise(scalar::IsCloseFn{{}, 0, 0, /*equal_nan=*/true});
+  const Array is_chosen = AsDType(Evaluate(is_same, {x, extreme}, true), x.dtype());
+  return Masked(is_chosen, grad / SumOver(is_chosen, axes));
 }
 
 void All(const Array& x, Output& out) { ReduceTruth(x, std::nullopt, false, false, out); }

@@ -1,10 +1,12 @@
 // Layers of a network, as functions of their weights.
 
+#include <cmath>
+
 #include "ops/algebra.h"
 #include "ops/elementwise.h"
 #include "ops/native_ops.h"
 #include "ops/random.h"
-#include "runtime/reduce.h"
+#include "ops/totals.h"
 
 namespace ndforge {
 namespace {
@@ -60,18 +62,28 @@ struct LayerNorm : Call {
   }
 
   void Normalize(const Array& values, AxisSet axes, const Array& result, Output& out) const {
-    const DType wide = ComputeType(values.dtype());
     const Array widened = AtLeastFloat32(values);
-    const Array mean = MeanOver(widened, axes);
-    const Array center = AsDType(mean, DType::kFloat64);
-    const Array squares = Reduce(Reduction::Of<SquaredDistanceSum>(wide), widened, axes, &center);
-    const Array scale =
-        AsDType(Evaluate<RsqrtFn>(squares / Scalar(CountOver(values.shape(), axes)) + eps), wide);
+    const Deviations deviations = Deviations::Of(widened, axes);
+    const Array scale(deviations.mean.shape(), widened.dtype(), widened.device());
+    InvertDeviation(deviations.squares, static_cast<double>(CountOver(values.shape(), axes)),
+                    scale);
     if (out.keeps()) {
-      out.Keep((widened - mean) * scale);
+      const Array normal(values.shape(), DenseStridesLike(values.shape(), values.strides()),
+                         widened.dtype(), values.device());
+      deviations.Normalize(widened, scale, 1.0, -0.0, normal);
+      out.Keep(normal);
       out.Keep(scale);
     }
-    Map(NormalizeFn(), wide, result, {widened, mean, scale, Or(weight, 1), Or(bias, -0.0)});
+    deviations.Normalize(widened, scale, Or(weight, 1), Or(bias, -0.0), result);
+  }
+
+  void InvertDeviation(const ScaledTotals& squares, double count, const Array& result) const {
+    Map(InverseDeviationFn{{}, count, eps}, DType::kFloat64, result, {squares.totals()});
+    if (!squares.is_scaled()) return;
+    const Array deviation(result.shape(), DType::kFloat64, result.device());
+    squares.RootOfQuotient(count, deviation);
+    Copy(result, Choose(IsEqual(squares.scales(), 1.0), result,
+                        1.0 / Evaluate<HypotFn>(deviation, std::sqrt(eps))));
   }
 
   static ArrayOrScalar Or(const Array* array, double otherwise) {

@@ -3,8 +3,32 @@
 #include "ops/native_ops.h"
 #include "ops/random.h"
 #include "runtime/copy.h"
+#include "runtime/parse.h"
 
 namespace ndforge {
+
+// A bool, or its one choice.
+template <>
+struct ArgType<Leaf> {
+  static constexpr NDFArgType kCode = NDF_ARG_BOOL;
+
+  static void Read(const NDFValue& value, const Arg& arg, Leaf& out) {
+    bool is_leaf = false;
+    ArgType<bool>::Read(value, arg, is_leaf);
+    out = is_leaf ? Leaf::kYes : Leaf::kNo;
+  }
+  static void Parse(std::string_view text, const Arg& arg, Leaf& out) {
+    SmallVector<int64_t> unused;
+    if (text == arg.choices[0]) {
+      out = Leaf::kInherited;
+    } else if (const NDFValue value = ParseValue(text, arg.info, unused);
+               value.kind != NDF_VALUE_DEFAULT) {
+      Read(value, arg, out);
+    }
+  }
+  static std::string Show(Leaf /*member*/, const Arg& /*arg*/) { return "None"; }
+};
+
 namespace {
 
 enum class MemoryLayout : uint8_t { kLike, kRowMajor, kColumnMajor, kChannelsLast };
@@ -14,11 +38,10 @@ template <class Base>
 struct Like : Base {
   const Array* x = nullptr;
   MemoryLayout layout = MemoryLayout::kLike;
-  std::optional<bool> wants_grad;
+  Leaf wants_grad = Leaf::kNo;
 
   Leaf Leafhood() const override {
-    if (wants_grad) return *wants_grad ? Leaf::kYes : Leaf::kNo;
-    return RequiresGrad(*x) ? Leaf::kInherited : Leaf::kNo;
+    return wants_grad == Leaf::kInherited && !RequiresGrad(*x) ? Leaf::kNo : wants_grad;
   }
 
   const Dims& Shape() const { return this->shape ? *this->shape : x->shape(); }
@@ -105,9 +128,9 @@ void FillValue(OpBuilder<T>& op) {
 
 template <class T>
 void InheritsGrad(OpBuilder<T>& op) {
-  op.Optional("requires_grad", &T::wants_grad,
-              "Whether the result is a leaf with a gradient. By default a new float array is, if "
-              "the template requires one and recording is on.");
+  op.Choice("requires_grad", &T::wants_grad, {"like"},
+            "Whether the result is a leaf with a gradient. By default it is not. With `like`, a "
+            "new float array is if the template requires one and recording is on.");
 }
 
 template <class T>

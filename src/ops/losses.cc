@@ -5,6 +5,7 @@
 #include "ops/index_key.h"
 #include "ops/native_ops.h"
 #include "ops/reduction.h"
+#include "ops/totals.h"
 #include "runtime/indices.h"
 
 namespace ndforge {
@@ -20,16 +21,16 @@ struct Loss : Call {
  protected:
   void Deliver(const Array& losses, const Term& count, DType dtype, Output& out) const {
     if (reduction != Total::kNone) {
-      return DeliverTotal(SumOver(losses, AllAxes(losses.ndim())), count, dtype, out);
+      return DeliverTotal(SumsOf(losses, AllAxes(losses.ndim())), count, dtype, out);
     }
     Copy(out.PrepareOrCast(losses.shape(), dtype, losses.device()), losses);
   }
 
-  void DeliverTotal(const Array& total, const Term& count, DType dtype, Output& out) const {
-    const Array& result = out.PrepareOrCast({}, dtype, total.device());
-    const Array sum = Reshaped(total, {});
-    if (reduction == Total::kSum) return Copy(result, sum);
-    Map(DivideFn(), sum.dtype(), result, {sum, count});
+  void DeliverTotal(const ScaledTotals& total, const Term& count, DType dtype, Output& out) const {
+    const Array& sum = total.totals();
+    const Array& result = out.PrepareOrCast({}, dtype, sum.device());
+    total.Divide(reduction == Total::kSum ? Term(1.0) : count,
+                 result.View(sum.shape(), sum.strides()));
   }
 };
 
@@ -45,16 +46,15 @@ struct MeanSquaredError : Loss {
     const Array error = AsDType(*x, ComputeType(dtype)) - AsDType(*target, ComputeType(dtype));
     out.Keep(error);
     if (reduction == Total::kNone) return Deliver(error * error, 1.0, dtype, out);
-    DeliverTotal(
-        Reduce(Reduction::Of<SquaredDistanceSum>(error.dtype()), error, AllAxes(x->ndim())),
-        Scalar(x->size()), dtype, out);
+    DeliverTotal(SquaresOf(error, AllAxes(x->ndim())), Scalar(x->size()), dtype, out);
   }
 
   void Differentiate(Tape& tape) const override {
     const double scale = reduction == Total::kMean ? 2.0 / static_cast<double>(x->size()) : 2.0;
     const auto times = [](double factor) {
-      return
-          [factor](Grad grad, const Array& error) { return AtLeastFloat32(grad) * factor * error; };
+      return [factor](Grad grad, const Array& error) {
+        return Masked(AtLeastFloat32(grad) * factor, error);
+      };
     };
     tape.Pull(*x, times(scale), Kept(0));
     tape.Pull(*target, times(-scale), Kept(0));
@@ -142,7 +142,7 @@ struct CrossEntropy : Loss {
  private:
   // weight * (softmax - one_hot), for each line.
   static Array Gradient(const Array& weights, const Array& log_chances, const Array& classes) {
-    Array result = Evaluate<ExpFn>(log_chances) * InsertAxis(weights, weights.ndim());
+    Array result = Masked(InsertAxis(weights, weights.ndim()), Evaluate<ExpFn>(log_chances));
     ScatterAdd(AtLabels(result, classes).Selected(), -weights);
     return result;
   }

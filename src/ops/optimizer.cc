@@ -67,8 +67,19 @@ size_t Optimizer::GroupAt(int group) const {
   return group;
 }
 
-NDFValue Optimizer::GetSetting(int group, std::string_view name) const {
-  return groups_[GroupAt(group)].Find(name).value;
+NDFValue Optimizer::GetSetting(std::optional<int> group, std::string_view name) const {
+  const NDFValue value = groups_[GroupAt(group.value_or(0))].Find(name).value;
+  for (size_t other = 1; !group && other < groups_.size(); ++other) {
+    const NDFValue& theirs = groups_[other].Find(name).value;
+    if (theirs.kind == value.kind &&
+        (value.kind == NDF_VALUE_DEFAULT || theirs.as.integer == value.as.integer)) {
+      continue;
+    }
+    // Or else scaling the one value would give every group the first one's.
+    Refuse("groups 0 and {} differ in {}, so it has no one value; read or scale each group's own",
+           other, name);
+  }
+  return value;
 }
 
 void Optimizer::SetSetting(std::optional<int> group, std::string_view name, const NDFValue& value) {
@@ -148,9 +159,10 @@ void Optimizer::Step(Handles weights, Handles grads) {
     Parameter& parameter = *pending[i].parameter;
     const Array& weight = *pending[i].weight;
     const UpdateRule& rule = groups_[parameter.group].rule();
-    const bool starts_batch = i == 0 || parameter.group != pending[i - 1].parameter->group ||
-                              parameter.history.steps != pending[i - 1].parameter->history.steps;
-    if (starts_batch) batches.push_back(rule.BatchAt(parameter.history.steps + 1));
+    const bool starts_batch =
+        i == 0 || parameter.group != pending[i - 1].parameter->group ||
+        parameter.history.NextStep() != pending[i - 1].parameter->history.NextStep();
+    if (starts_batch) batches.push_back(rule.BatchAt(parameter.history.NextStep()));
     if (i == 0) batches.back().weights.reserve(pending.size());
     if (starts_batch || weight.dtype() != pending[i - 1].weight->dtype()) {
       slots = rule.SlotsFor(weight.dtype());
@@ -163,13 +175,15 @@ void Optimizer::Step(Handles weights, Handles grads) {
 
   TakeSteps(batches);
   for (const Pending& done : pending) {
-    ++done.parameter->history.steps;
+    History& history = done.parameter->history;
+    ++history.steps;
+    history.has_used_slots = history.slots.size() > (kHalfTypes.Has(done.weight->dtype()) ? 1 : 0);
     done.weight->storage().NoteWrite();
   }
 }
 
 void Optimizer::ZeroGrad() {
-  for (const Parameter& parameter : parameters_) ClearGrad(parameter.handle->array);
+  for (const Parameter& parameter : parameters_) ClearGrad(parameter.handle->leaf());
 }
 
 }  // namespace ndforge

@@ -22,7 +22,8 @@ class Optimizer {
   void AddGroup(const Op& rule, Values settings, std::span<const std::string_view> names,
                 std::span<const NDArrayHandle> weights);
 
-  NDFValue GetSetting(int group, std::string_view name) const;
+  // Without a group, it fails unless all agree.
+  NDFValue GetSetting(std::optional<int> group, std::string_view name) const;
   // Without a group, it changes every group or none.
   void SetSetting(std::optional<int> group, std::string_view name, const NDFValue& value);
 
@@ -39,7 +40,11 @@ class Optimizer {
  private:
   // What is kept for a parameter.
   struct History {
+    // A rule whose slots no step has written, such as momentum turned on late, starts from 1.
+    int64_t NextStep() const { return has_used_slots ? steps + 1 : 1; }
+
     int64_t steps = 0;
+    bool has_used_slots = false;
     std::map<std::string_view, Array> slots;
   };
 

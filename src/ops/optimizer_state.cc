@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kFormatVersion = 1;
 constexpr std::string_view kPrefix = "optimizer.";
 constexpr std::string_view kVersionKey = "optimizer.format_version";
+// Present only if a setting has added the parameter's first slot since its last step.
+constexpr std::string_view kUnusedSlots = "slots_are_unused";
 
 std::string SettingKey(size_t group, const Op& rule, std::string_view setting) {
   const std::string_view name = rule.name();
@@ -114,6 +116,9 @@ StateDict Optimizer::GetState() {
     if (history.steps == 0) continue;
     const Array& weight = handle->array;
     std::vector<Slot> slots = groups_[group].rule().OwnSlots();
+    if (!slots.empty() && !history.has_used_slots) {
+      state[StateKey(name, kUnusedSlots)] = ArrayHolding(Bool{1});
+    }
     if (history.slots.contains(kMasterSlot.name)) slots.push_back(kMasterSlot);
     for (const Slot& slot : slots) {
       Array& saved = state[StateKey(name, slot.name)];
@@ -150,6 +155,9 @@ void Optimizer::SetState(const StateDict& state) {
     if (history.steps == 0) continue;
     const Array& weight = parameter.handle->array;
     std::vector<Slot> slots = groups[parameter.group].rule().OwnSlots();
+    const std::string unused = StateKey(parameter.name, kUnusedSlots);
+    const bool are_unused = reader.Has(unused) && reader.TakeNumber<Bool>(unused) != Bool{};
+    history.has_used_slots = !slots.empty() && !are_unused;
     if (reader.Has(StateKey(parameter.name, kMasterSlot.name))) slots.push_back(kMasterSlot);
     for (const Slot& slot : slots) {
       const Array& saved =

@@ -38,7 +38,7 @@ void MatmulGradient(Tape& tape, const Array& a, const Array& b, double factor = 
   const bool is_row = a.ndim() == 1;
   const bool is_column = b.ndim() == 1;
   const auto as_matrices = [=](Grad g) {
-    Array matrices = factor == 1 ? g : g * factor;
+    Array matrices = factor == 1 ? g : AtLeastFloat32(g) * factor;
     if (is_column) matrices = InsertAxis(matrices, matrices.ndim());
     return is_row ? InsertAxis(matrices, matrices.ndim() - 1) : matrices;
   };
@@ -203,7 +203,10 @@ struct Addmm : Matmul {
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*c, [factor = beta.ToDouble()](Grad g) { return factor == 1 ? g : g * factor; });
+    tape.Pull(*c, [factor = beta.ToDouble()](Grad g) {
+      if (factor == 0) return ZeroGradient(g);
+      return factor == 1 ? g : AtLeastFloat32(g) * factor;
+    });
     MatmulGradient(tape, *a, *b, alpha.ToDouble());
   }
 };

@@ -2,11 +2,13 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <span>
 
 #include "core/views.h"
 #include "ops/native_ops.h"
 #include "ops/new_array.h"
 #include "runtime/copy.h"
+#include "runtime/map.h"
 #include "runtime/sequence.h"
 
 namespace ndforge {
@@ -21,12 +23,21 @@ T ValueOf(const Scalar& value) {
   return converted;
 }
 
-// For an integer.
+bool IsWhole(const Scalar& value) { return value.ToWhole().has_value(); }
+
+// For a whole number.
 Int128 WideOf(const Scalar& value) { return value.ToWhole().value_or(0); }
 
-// For a value that an int64 or a uint64 holds.
 Scalar ScalarOf(Int128 value) {
+  if (value < std::numeric_limits<int64_t>::min() || value > std::numeric_limits<uint64_t>::max()) {
+    Refuse("the value {} does not fit in 64 bits", value);
+  }
   return value < 0 ? Scalar(static_cast<int64_t>(value)) : Scalar(static_cast<uint64_t>(value));
+}
+
+// For a positive divisor.
+Int128 FloorDivide(Int128 value, int64_t divisor) {
+  return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
 
 struct Arange : NewArray {
@@ -37,8 +48,9 @@ struct Arange : NewArray {
   void Run(Output& out) const override {
     const Scalar first = stop ? start : Scalar(int64_t{0});
     const Scalar& limit = stop ? *stop : start;
-    const bool is_exact = IsInteger(first) && IsInteger(limit) && IsInteger(step);
-    const DType result_dtype = ResultDType(out, is_exact ? DType::kInt64 : DType::kFloat32);
+    const bool are_integers = IsInteger(first) && IsInteger(limit) && IsInteger(step);
+    const bool is_exact = are_integers || (IsWhole(first) && IsWhole(limit) && IsWhole(step));
+    const DType result_dtype = ResultDType(out, are_integers ? DType::kInt64 : DType::kFloat32);
     RequireDType(result_dtype, kNumberTypes, "the result");
     const auto real_first = ValueOf<double>(first);
     const auto real_step = ValueOf<double>(step);
@@ -99,9 +111,14 @@ struct Linspace : NewArray {
     const bool has_last = endpoint && num > 1;
     // An end that is left out may lie just past what the dtype holds.
     const Element last = has_last ? element_of(stop) : first;
+    const bool is_exact = floors && IsWhole(start) && IsWhole(stop);
+    if (is_exact && num > 1 && !endpoint) {  // The value before it must fit.
+      ScalarOf(WideOf(stop) + FloorDivide(WideOf(start) - WideOf(stop), num)).As(result_dtype);
+    }
 
     const Array& result = out.Prepare({num}, result_dtype, ResultDevice(out));
     if (num == 0) return;
+    if (is_exact) return FillExactly(result);
     const auto from = ValueOf<Complex<double>>(start);
     const auto to = ValueOf<Complex<double>>(stop);
     if (is_complex) {
@@ -115,10 +132,39 @@ struct Linspace : NewArray {
   }
 
  private:
+  int64_t Steps() const { return std::max<int64_t>(endpoint ? num - 1 : num, 1); }
+
   void FillBetween(const Array& result, double from, double to, bool floors) const {
-    const auto steps = static_cast<double>(std::max<int64_t>(endpoint ? num - 1 : num, 1));
-    const double step = std::isinf(to - from) ? to / steps - from / steps : (to - from) / steps;
-    FillRealSequence(result, from, num > 1 ? step : 0, floors);
+    const auto steps = static_cast<double>(Steps());
+    if (num == 1 || !std::isinf(to - from)) {
+      return FillRealSequence(result, from, num > 1 ? (to - from) / steps : 0, floors);
+    }
+    // Only the distance between the ends overflows, and half of it does not.
+    const Array halves({num}, DType::kFloat64, result.device());
+    FillRealSequence(halves, from / 2, (to / 2 - from / 2) / steps);
+    Map(scalar::AddFn(), DType::kFloat64, result, {halves, halves});
+  }
+
+  // In integers, carrying the remainder of each step as Bresenham's lines do.
+  void FillExactly(const Array& result) const {
+    const Int128 distance = WideOf(stop) - WideOf(start);
+    const Int128 quotient = FloorDivide(distance, Steps());
+    const Int128 remainder = distance - quotient * Steps();
+    const auto step = static_cast<uint64_t>(quotient);
+    auto value = static_cast<uint64_t>(WideOf(start));
+    if (remainder == 0) {
+      return FillIntegerSequence(result, static_cast<int64_t>(value), static_cast<int64_t>(step));
+    }
+    const Array host({num}, DType::kUInt64, Device());
+    Int128 carried = 0;
+    for (uint64_t& element : std::span(reinterpret_cast<uint64_t*>(host.data()), num)) {
+      element = value;
+      carried += remainder;
+      const bool carries = carried >= Steps();
+      carried -= carries ? Steps() : 0;
+      value += step + (carries ? 1 : 0);
+    }
+    Copy(result, host);
   }
 };
 
@@ -139,7 +185,8 @@ void RegisterRangeOps(OpRegistry& ops) {
 
   ops.Add<Linspace>("array.linspace",
                     "A number of evenly spaced values from `start` to `stop`.\n\n"
-                    "They are computed in float64. An integer dtype rounds them down.")
+                    "They are computed in float64. An integer dtype rounds them down, and is "
+                    "exact between whole numbers.")
       .Required("start", &Linspace::start, "The first value.")
       .Required("stop", &Linspace::stop, "The end of the interval.")
       .Optional("num", &Linspace::num, "The number of values.")

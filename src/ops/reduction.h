@@ -43,15 +43,6 @@ class Lines {
   // Fails if there are no elements to choose from.
   void RequireElements() const;
 
-  // Runs a reduction that reads x as floats.
-  template <class R>
-  Array ReduceFloats(const Array* center = nullptr, std::optional<DType> wanted = {}) const {
-    const DType own = R::kTypes.Has(x_.dtype()) ? x_.dtype() : ComputeType(x_.dtype());
-    Reduction reduction = Reduction::Of<R>(kFloatTypes.Has(own) ? own : DType::kFloat64);
-    reduction.wanted_dtype = wanted;
-    return Reduce(reduction, x_, axes_, center);
-  }
-
   // Makes or checks `out`, and views it with the reduced axes kept, as Reduce() leaves them.
   Array Prepare(DType dtype, Output& out) const;
 

@@ -32,7 +32,8 @@ struct LogSumExp : ReductionCall {
   void Differentiate(Tape& tape) const override {
     const auto gradient = [](Grad g, AxisSet axes, Value v) {
       const Exponentials terms(v, axes);
-      return g * Evaluate<scalar::SoftmaxFn>(v, terms.greatest, AsDType(terms.sums, v.dtype()));
+      return Masked(g,
+                    Evaluate<scalar::SoftmaxFn>(v, terms.greatest, AsDType(terms.sums, v.dtype())));
     };
     PullLines(tape, gradient, *x);
   }
@@ -59,8 +60,9 @@ struct Normalize : Call {
   void Differentiate(Tape& tape) const override {
     const auto gradient = [along = axis](Grad g, Value y) {
       const AxisSet axes = NormalizeAxes(along, y.ndim());
-      if (std::is_same_v<F, scalar::SoftmaxFn>) return y * (g - SumOver(g * y, axes));
-      return g - Evaluate<scalar::ExpFn>(y) * SumOver(g, axes);
+      // A line of -inf gives NaN, which must not spread from a line that is masked out later.
+      if (std::is_same_v<F, scalar::SoftmaxFn>) return Masked(g - SumOver(Masked(g, y), axes), y);
+      return g - Masked(SumOver(g, axes), Evaluate<scalar::ExpFn>(y));
     };
     PullWide(tape, *x, gradient, kResult);
   }

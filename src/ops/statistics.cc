@@ -6,6 +6,7 @@
 #include "ops/elementwise.h"
 #include "ops/native_ops.h"
 #include "ops/reduction.h"
+#include "ops/totals.h"
 #include "runtime/copy.h"
 
 namespace ndforge {
@@ -16,18 +17,20 @@ using namespace scalar;
 constexpr DType kWide = DType::kFloat64;
 
 template <class R>
-Array TotalsOf(const Lines& lines, DType dtype, const Output& out) {
-  if (kIntegerTypes.Has(dtype))
-    return Reduce(Reduction::Of<R>(DType::kInt64), lines.x(), lines.axes());
-  if (!kComplexTypes.Has(lines.x().dtype())) {
-    // The caller's array may be wider, and then gets the digits that `dtype` would drop.
-    return lines.ReduceFloats<R>(nullptr,
-                                 out.given() == nullptr ? std::optional(dtype) : std::nullopt);
-  }
-  // Only sums come here, so the parts go their own ways.
+Array IntegerTotals(const Lines& lines) {
+  return Reduce(Reduction::Of<R>(DType::kInt64), lines.x(), lines.axes());
+}
+
+// The caller's array may be wider, and then gets the digits that `result` would drop.
+std::optional<DType> WantedDType(DType result, const Output& out) {
+  return out.given() == nullptr ? std::optional(result) : std::nullopt;
+}
+
+// The real and the imaginary parts are summed apart.
+Array ComplexSumsOver(const Lines& lines, double divisor) {
   Array totals(KeptShape(lines.x().shape(), lines.axes()), DType::kComplex128, lines.x().device());
   const auto add_up = [&](const Array& to, const Array& from) {
-    Copy(to, Reduce(Reduction::Of<R>(from.dtype()), from, lines.axes()));
+    SumsOf(from, lines.axes()).Divide(divisor, to);
   };
   if (totals.ndim() < kMaxNdim) {
     add_up(AsPairs(totals), AsPairs(lines.x()));
@@ -53,7 +56,10 @@ struct Product : WithDType {
   void Run(Output& out) const override {
     const DType result = TotalDType(x->dtype(), dtype, kRealNumberTypes);
     const Lines lines(*x, axis, keepdims);
-    lines.Deliver(TotalsOf<ProductReduction>(lines, result, out), result, out);
+    lines.Deliver(kIntegerTypes.Has(result)
+                      ? IntegerTotals<ProductReduction>(lines)
+                      : ProductsOf(*x, lines.axes(), WantedDType(result, out)),
+                  result, out);
   }
 
   void Differentiate(Tape& tape) const override {
@@ -61,8 +67,8 @@ struct Product : WithDType {
     const auto gradient = [](Grad g, AxisSet axes, Value v) {
       const Array is_zero = AsDType(IsEqual(v, 0.0), v.dtype());
       const Array factors = Choose(is_zero, 1.0, v);
-      const Array product = Reduce(Reduction::Of<ProductReduction>(v.dtype()), factors, axes);
-      return Choose(SumOver(is_zero, axes) - is_zero, 0.0, g * product / factors);
+      const Array product = ProductsOf(factors, axes);
+      return Choose(SumOver(is_zero, axes) - is_zero, 0.0, g * (product / factors));
     };
     PullLines(tape, gradient, *x);
   }
@@ -72,8 +78,9 @@ struct Mean : ReductionCall {
   void Run(Output& out) const override {
     const Lines lines = LinesOf(kAllTypes);
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
-    const Array sums = TotalsOf<SumReduction>(lines, kWide, out);
-    Map(DivideFn(), sums.dtype(), result, {sums, Scalar(lines.length())});
+    const auto count = static_cast<double>(lines.length());
+    if (kComplexTypes.Has(x->dtype())) return Copy(result, ComplexSumsOver(lines, count));
+    SumsOf(*x, lines.axes()).Divide(count, result);
   }
 
   void Differentiate(Tape& tape) const override {
@@ -83,15 +90,6 @@ struct Mean : ReductionCall {
   }
 };
 
-// The sums of squared distances from the mean. Summing plain squares would lose every digit when
-// the mean is large.
-Array SpreadOf(const Lines& lines) {
-  if (std::optional<Array> spread = SpreadInOnePass(lines.x(), lines.axes())) return *spread;
-  const Array means = lines.ReduceFloats<SumReduction>();
-  Map(DivideFn(), kWide, means, {means, Scalar(lines.length())});
-  return lines.ReduceFloats<SquaredDistanceSum>(&means);
-}
-
 template <bool kTakesRoot>
 struct Variance : ReductionCall {
   double correction = 0;
@@ -99,20 +97,29 @@ struct Variance : ReductionCall {
   void Run(Output& out) const override {
     const Lines lines = LinesOf(kRealTypes);
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
-    const Array squares = SpreadOf(lines);
-    const Scalar freedom(std::max(static_cast<double>(lines.length()) - correction, 0.0));
-    Map(DivideFn(), kWide, kTakesRoot ? squares : result, {squares, freedom});
-    if (kTakesRoot) Map(SqrtFn(), kWide, result, {squares});
+    const double freedom = std::max(static_cast<double>(lines.length()) - correction, 0.0);
+    const auto write = [&](const ScaledTotals& squares) {
+      kTakesRoot ? squares.RootOfQuotient(freedom, result) : squares.Divide(freedom, result);
+    };
+    const std::optional<Array> squares = SpreadInOnePass(*x, lines.axes());
+    squares ? write({*squares, 2}) : write(Deviations::Of(*x, lines.axes()).squares);
   }
 
   void Differentiate(Tape& tape) const override {
     const auto gradient = [less = correction](Grad g, AxisSet axes, Value v) {
-      const Array distance = v - MeanOver(v, axes);
-      const double freedom = std::max(static_cast<double>(CountOver(v.shape(), axes)) - less, 0.0);
-      if (!kTakesRoot) return distance * (g * (2 / freedom));
-      const Array squares = Reduce(Reduction::Of<SquaredDistanceSum>(v.dtype()), distance, axes);
-      const Array root = AsDType(Evaluate<SqrtFn>(squares * freedom), v.dtype());
-      return Choose(root, g * (distance / root), 0.0);
+      const auto count = static_cast<double>(CountOver(v.shape(), axes));
+      const double freedom = std::max(count - less, 0.0);
+      const Deviations deviations = Deviations::Of(v, axes);
+      Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
+      if (kTakesRoot) {
+        const Array root(deviations.mean.shape(), v.dtype(), v.device());
+        deviations.squares.RootOfQuotient(count, root);
+        deviations.Normalize(v, Choose(root, 1.0 / root, 0.0),
+                             Choose(root, g / std::sqrt(count * freedom), 0.0), 0.0, result);
+      } else {
+        deviations.Normalize(v, 2 / freedom, g, 0.0, result);
+      }
+      return result;
     };
     PullLines(tape, gradient, *x);
   }
@@ -125,43 +132,67 @@ struct Norm : ReductionCall {
     const Lines lines = LinesOf(kRealTypes);
     if (std::isinf(p) && p < 0) lines.RequireElements();
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
-    if (p == 2) return Map(SqrtFn(), kWide, result, {lines.ReduceFloats<SquaredDistanceSum>()});
-    if (p == 1 || (p == INFINITY && lines.length() == 0))
-      return Copy(result, lines.ReduceFloats<AbsSum>());
-
-    const DType dtype = std::isinf(p) && kFloatTypes.Has(x->dtype()) ? x->dtype() : kWide;
-    const Array terms = Computed([&](Output& sizes) { Apply(AbsFn(), dtype, {*x}, sizes); });
-    if (std::isinf(p)) return Copy(result, Reduce(ExtremeOf(dtype, p > 0), terms, lines.axes()));
-    const auto sum = [&] {
-      return Reduce(Reduction::Of<SumReduction>(kWide), terms, lines.axes());
-    };
-    if (p == 0) {
-      Map(NotEqualFn(), {kWide, DType::kBool}, terms, {terms, Scalar(0.0)});
-      return Copy(result, sum());
-    }
-    Map(PowFn(), kWide, terms, {terms, Scalar(p)});
-    Map(PowFn(), kWide, result, {sum(), Scalar(1 / p)});
+    if (!out.keeps()) return Compute(lines, result);
+    // The gradient raises the norm to a power, which would magnify its rounding.
+    const Array norms(result.shape(), p == 2 ? ComputeType(x->dtype()) : kWide, x->device());
+    out.Keep(norms);
+    Compute(lines, norms);
+    Copy(result, norms);
   }
 
   void Differentiate(Tape& tape) const override {
     if (p == 0) return tape.Pull(*x, ZeroGradient);
     if (p == 1)
       return PullLines(
-          tape, [](Grad g, AxisSet /*axes*/, Value v) { return g * Evaluate<SignFn>(v); }, *x);
+          tape, [](Grad g, AxisSet /*axes*/, Value v) { return Masked(Evaluate<SignFn>(v), g); },
+          *x);
     if (std::isinf(p)) {
       const auto gradient = [greatest = p > 0](Grad g, AxisSet axes, Value v) {
-        return Evaluate<SignFn>(v) * AmongExtremes(g, axes, Evaluate<AbsFn>(v), greatest);
+        return Masked(AmongExtremes(g, axes, Evaluate<AbsFn>(v), greatest), Evaluate<SignFn>(v));
       };
       return PullLines(tape, gradient, *x);
     }
     // An element of 0 gets 0, even where the norm is 0 too and has no slope.
     const auto gradient = [order = p](Grad g, AxisSet /*axes*/, Value v, Value norm) {
-      const Array share = v / Reshaped(norm, g.shape());
+      const Array share = v / norm;
       if (order == 2) return Choose(v, g * share, 0.0);
       return Choose(v, g * Evaluate<SignFn>(v) * Evaluate<PowFn>(Evaluate<AbsFn>(share), order - 1),
                     0.0);
     };
-    PullLines(tape, gradient, *x, kResult);
+    PullLines(tape, gradient, *x, Kept(0));
+  }
+
+ private:
+  void Compute(const Lines& lines, const Array& result) const {
+    const AxisSet axes = lines.axes();
+    if (p == 2) return SquaresOf(*x, axes).RootOfQuotient(1, result);
+    if (p == 1 || (p == INFINITY && lines.length() == 0))
+      return Copy(result, ReduceFloats<AbsSum>(*x, axes));
+
+    const DType dtype = std::isinf(p) && kFloatTypes.Has(x->dtype()) ? x->dtype() : kWide;
+    const Array sizes = Computed([&](Output& each) { Apply(AbsFn(), dtype, {*x}, each); });
+    if (std::isinf(p)) return Copy(result, Reduce(ExtremeOf(dtype, p > 0), sizes, axes));
+    if (p == 0) {
+      Map(NotEqualFn(), {kWide, DType::kBool}, sizes, {sizes, Scalar(0.0)});
+      return Copy(result, SumOver(sizes, axes));
+    }
+    const Array sums = SumOfPowers(sizes, axes);
+    const std::optional<Array> out_of_range =
+        x->size() > 0 ? InaccurateLines({{}, kLeastAccurateTotal, 0}, sums) : std::nullopt;
+    if (!out_of_range) return Map(PowFn(), kWide, result, {sums, Scalar(1 / p)});
+
+    // Relative to the size that counts most, every power is from 0 to 1.
+    const Array again = Evaluate<AbsFn>(AsDType(*x, kWide));
+    const Array extremes = Reduce(ExtremeOf(kWide, p > 0), again, axes);
+    const Array usable = Choose(IsLess(extremes, INFINITY), Choose(extremes, extremes, 1.0), 1.0);
+    const Array scales = Choose(*out_of_range, usable, 1.0);
+    Copy(result, Evaluate<PowFn>(SumOfPowers(again / scales, axes), 1 / p) * scales);
+  }
+
+  // It overwrites the sizes.
+  Array SumOfPowers(const Array& sizes, AxisSet axes) const {
+    Map(PowFn(), kWide, sizes, {sizes, Scalar(p)});
+    return SumOver(sizes, axes);
   }
 };
 
@@ -183,7 +214,10 @@ void Sum(const Array& x, const std::optional<Dims>& axes, bool keepdims, std::op
          Output& out) {
   const DType result = TotalDType(x.dtype(), dtype, kNumberTypes);
   const Lines lines(x, axes, keepdims);
-  lines.Deliver(TotalsOf<SumReduction>(lines, result, out), result, out);
+  if (kIntegerTypes.Has(result))
+    return lines.Deliver(IntegerTotals<SumReduction>(lines), result, out);
+  if (kComplexTypes.Has(x.dtype())) return lines.Deliver(ComplexSumsOver(lines, 1), result, out);
+  lines.Deliver(SumsOf(x, lines.axes(), WantedDType(result, out)).Unscaled(), result, out);
 }
 
 void RegisterStatisticsOps(OpRegistry& ops) {

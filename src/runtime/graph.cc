@@ -39,11 +39,6 @@ void FreeInTurn(Step* step) noexcept {
 
 }  // namespace
 
-SavedValue::SavedValue(const Array& x) : array(x.Detached()) {
-  x.storage().Watch();
-  version = x.storage().version();
-}
-
 std::shared_ptr<Step> Step::Create() { return {new Step, FreeInTurn}; }
 
 // NOLINTNEXTLINE(modernize-pass-by-value): moving a Place would copy it a second time.

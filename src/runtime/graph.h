@@ -12,6 +12,7 @@
 
 #include "base/object_lock.h"
 #include "core/array.h"
+#include "runtime/saved_value.h"
 
 namespace ndforge {
 
@@ -28,15 +29,7 @@ struct Place {
   int64_t size;
 };
 
-// A value that a gradient needs, and the version that it had.
-struct SavedValue {
-  explicit SavedValue(const Array& x);
-
-  Array array;
-  uint64_t version;
-};
-
-using SavedValues = std::vector<std::optional<SavedValue>>;
+using SavedValues = std::vector<std::shared_ptr<SavedValue>>;
 
 struct Node;
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "c_api.h"
 #include "core/array.h"
 #include "core/generator.h"
+#include "runtime/gradients.h"
 
 namespace ndforge {
 
@@ -61,8 +63,16 @@ struct NDFArray : ndforge::Handle<ndforge::HandleKind::kArray> {
     if (refs.Drop()) delete this;
   }
 
+  // The array whose gradient this handle shows: it keeps that while requires_grad is off.
+  const ndforge::Array& leaf() const {
+    return frozen_leaf != nullptr && frozen_leaf->IsSameView(array) && !RequiresGrad(array)
+               ? *frozen_leaf
+               : array;
+  }
+
   ndforge::RefCount refs;
   ndforge::Array array;
+  std::unique_ptr<ndforge::Array> frozen_leaf;
 };
 
 struct NDFGenerator : ndforge::Handle<ndforge::HandleKind::kGenerator> {

@@ -20,6 +20,11 @@ void Map(const Formula& formula, Signature dtypes, const Array& out, Operands in
   std::forward_list<Array> snapshots;
   for (const auto& [input, number] : inputs) {
     if (input == nullptr) {
+      if (kHalfTypes.Has(dtypes.input) && dtypes.output != DType::kBool) {
+        const int position = task.loop.num_operands - 1;
+        task.numbers.inputs |= 1U << position;
+        task.numbers.values[position] = number.ToFloat();
+      }
       // In place: copying an element that was just written stalls the processor.
       builder.Add(*new (&immediates[task.loop.num_operands]) Element(number.As(dtypes.input)));
       continue;

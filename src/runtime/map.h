@@ -29,6 +29,9 @@ struct Signature {
 // Converts the inputs to the formula's dtype, applies it, and converts the result to out's dtype.
 // The caller has checked that all are on one device, that `out` is writable, and that the inputs
 // broadcast to it. They may overlap it. It fails, before it writes, if a number does not fit.
+//
+// A number has the precision in which the formula computes. In a comparison it is rounded to the
+// input dtype, so that it equals an element that was set to it.
 void Map(const Formula& formula, Signature dtypes, const Array& out, Operands inputs);
 
 template <class F>

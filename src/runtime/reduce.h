@@ -9,6 +9,8 @@
 
 namespace ndforge {
 
+inline AxisSet AllAxes(int ndim) { return (uint64_t{1} << ndim) - 1; }
+
 // One of kernels/reduction-inl.h's, and the dtype that it reads.
 struct Reduction {
   template <class R>

@@ -110,13 +110,15 @@ class OpBuilder {
     Arg& arg = op_.AddArg(name, doc, ArgType<Member>::kCode);
     arg.offset = reinterpret_cast<std::byte*>(&(defaults_.*member)) -
                  reinterpret_cast<std::byte*>(static_cast<Call*>(&defaults_));
-    if constexpr (requires { &ArgType<Member>::Parse; }) {
+    if constexpr (requires { &ArgType<Member>::Read; }) {
+      arg.read = ReadInto<Member>;
+    } else {
       arg.read = RefuseAllButText;
+    }
+    if constexpr (requires { &ArgType<Member>::Parse; }) {
       arg.parse = [](std::string_view text, const Arg& self, void* held) {
         ArgType<Member>::Parse(text, self, *static_cast<Member*>(held));
       };
-    } else {
-      arg.read = ReadInto<Member>;
     }
     constexpr NDFArgType kCode = ArgType<Member>::kCode;
     if constexpr (kCode == NDF_ARG_ARRAY || kCode == NDF_ARG_OPERAND || kCode == NDF_ARG_ARRAYS) {

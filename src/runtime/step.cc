@@ -12,6 +12,7 @@
 #include "core/devices.h"
 #include "core/views.h"
 #include "runtime/copy.h"
+#include "runtime/reduce.h"
 
 namespace ndforge {
 namespace {
@@ -81,43 +82,81 @@ bool HasStepStrides(const Array& x, const Array& weight) {
   return weight.is_contiguous() ? x.is_contiguous() : HasStrides(x, StepStrides(weight));
 }
 
-// The memory that the kernels write weights to.
+// CUDA shares one address space among the host and all devices.
+struct AddressRange {
+  explicit AddressRange(const Array& x) : array(&x) {
+    const Extent extent =
+        x.is_contiguous() ? Extent{0, x.bytes()} : ExtentOf(x.shape(), x.strides(), x.dtype());
+    begin = reinterpret_cast<uintptr_t>(x.data()) + extent.begin;
+    end = reinterpret_cast<uintptr_t>(x.data()) + extent.end;
+  }
+
+  const Array* array;
+  uintptr_t begin;
+  uintptr_t end;
+};
+
+// Whether two of the arrays have a byte in common. Views with gaps can interleave without that, so
+// each marks its elements in a map of the addresses. Only those marks are ever touched.
+bool ShareElements(std::span<const AddressRange> sorted, uintptr_t end) {
+  constexpr int64_t kUnit = 2;  // The bytes of the smallest float.
+  const uintptr_t begin = sorted.front().begin;
+  const Array map({static_cast<int64_t>(end - begin) / kUnit}, DType::kUInt8, Device());
+  std::vector<Array> marks;
+  for (const AddressRange& range : sorted) {
+    const Array& x = *range.array;
+    const int64_t width = ItemSize(x.dtype()) / kUnit;
+    Dims shape{width};
+    Dims strides{1};
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (x.shape()[axis] == 1) continue;
+      shape.push_back(x.shape()[axis]);
+      strides.push_back(x.strides()[axis] * width);
+    }
+    const auto offset = static_cast<int64_t>(reinterpret_cast<uintptr_t>(x.data()) - begin) / kUnit;
+    Fill(marks.emplace_back(map.View(shape, strides, offset)), Scalar(false).As(DType::kUInt8));
+  }
+  return std::ranges::any_of(marks, [](const Array& own) {
+    const auto greatest = Reduction::Of<scalar::MaxReduction>(DType::kUInt8);
+    if (*Reduce(greatest, own, AllAxes(own.ndim())).data() != std::byte{0}) return true;
+    Fill(own, Scalar(true).As(DType::kUInt8));
+    return false;
+  });
+}
+
+// The memory that the weights span. It fails if two share an element.
 class WrittenMemory {
  public:
   explicit WrittenMemory(std::span<const StepBatch> batches) {
+    std::vector<AddressRange> all;
     for (const StepBatch& batch : batches) {
       for (const WeightStep& step : batch.weights) {
-        const Array& weight = *step.weight;
-        if (weight.size() > 0 && HasStepStrides(weight, weight)) ranges_.push_back(RangeOf(weight));
+        if (step.weight->size() > 0) all.emplace_back(*step.weight);
       }
     }
-    std::ranges::sort(ranges_, {}, &Range::begin);
-    const auto overlap = [](const Range& a, const Range& b) { return b.begin < a.end; };
-    if (std::ranges::adjacent_find(ranges_, overlap) != ranges_.end()) {
-      Refuse("two parameters share memory; give tied weights once");
+    std::ranges::sort(all, {}, &AddressRange::begin);
+    // Each run of ranges that meet is merged into one, in place.
+    auto merged = all.begin();
+    for (auto first = all.begin(), last = first; first != all.end(); first = last) {
+      AddressRange run = *first;
+      while (++last != all.end() && last->begin < run.end) run.end = std::max(run.end, last->end);
+      if (last - first > 1 && ShareElements({first, last}, run.end)) {
+        Refuse("two parameters share memory; give tied weights once");
+      }
+      *merged++ = run;
     }
+    all.erase(merged, all.end());
+    ranges_ = std::move(all);
   }
 
-  // `x` has no gaps.
-  bool Overlaps(const Array& x) const {
-    const Range range = RangeOf(x);
-    const auto next = std::ranges::upper_bound(ranges_, range.begin, {}, &Range::end);
+  bool MayOverlap(const Array& x) const {
+    const AddressRange range(x);
+    const auto next = std::ranges::upper_bound(ranges_, range.begin, {}, &AddressRange::end);
     return next != ranges_.end() && next->begin < range.end;
   }
 
  private:
-  // CUDA shares one address space among the host and all devices.
-  struct Range {
-    uintptr_t begin;
-    uintptr_t end;
-  };
-
-  static Range RangeOf(const Array& x) {
-    const auto begin = reinterpret_cast<uintptr_t>(x.data());
-    return {.begin = begin, .end = begin + x.bytes()};
-  }
-
-  std::vector<Range> ranges_;
+  std::vector<AddressRange> ranges_;
 };
 
 // Kernels see a weight's arrays as runs of memory in one order. Others go through a copy.
@@ -167,7 +206,7 @@ void TakeSteps(std::span<const StepBatch> batches) {
       const Array& weight = *step.weight;
       if (weight.size() == 0) continue;
       const bool is_ready = HasStepStrides(*step.grad, weight) &&
-                            (step.grad->data() == weight.data() || !written.Overlaps(*step.grad));
+                            (step.grad->data() == weight.data() || !written.MayOverlap(*step.grad));
       const Array& grad = is_ready ? *step.grad : stage.CopyFor(*step.grad, weight);
       StepTensor tensor{{},
                         stage.ForWriting(&weight, weight),

@@ -33,7 +33,9 @@ void Tape::AddInput(const Array& input, decltype(Step::Input::pull) pull) {
 int Tape::Save(const Array& x) {
   const bool is_doomed = !target_.is_none() && target_.storage().SharesVersion(x.storage());
   const DType dtype = kIntegerTypes.Has(x.dtype()) && RequiresGrad(x) ? DType::kFloat64 : x.dtype();
-  step().saved.emplace_back(is_doomed || dtype != x.dtype() ? CopyOf(x, dtype, x.device()) : x);
+  step().saved.push_back(is_doomed || dtype != x.dtype()
+                             ? SavedValue::Of(CopyOf(x, dtype, x.device()))
+                             : SavedValue::Of(x));
   return static_cast<int>(step_->saved.size()) - 1;
 }
 
@@ -54,17 +56,7 @@ Tape::KeySlot Tape::Save(const IndexKey& key) {
   return {key, first_index};
 }
 
-const Array& Tape::Load(int index, const SavedValues& saved) {
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a recorded step has all its values.
-  const auto& [array, version] = saved[index].value();
-  if (array.storage().version() != version) {
-    Refuse(
-        "an array of shape {} that its gradient needs has been overwritten since; write to a copy, "
-        "or run backward first",
-        array.shape());
-  }
-  return array;
-}
+const Array& Tape::Load(int index, const SavedValues& saved) { return saved[index]->Get(); }
 
 ArrayOrScalar Tape::Load(const OperandSlot& slot, const SavedValues& saved) {
   return slot.index < 0 ? ArrayOrScalar(slot.number) : Load(slot.index, saved);
@@ -101,13 +93,15 @@ void Tape::CheckTarget(const Node* previous) const {
   if (!has_inputs() || previous == nullptr || previous->kind != Node::Kind::kLeaf) return;
   Refuse(
       "cannot record a write into a leaf that requires a gradient; update it in a no-grad scope, "
-      "or write to a copy. An array made like one that requires a gradient is a leaf too, "
-      "unless its requires_grad is false");
+      "or write to a copy");
 }
 
 void Tape::Fulfil(Produced which, const Array& value) {
   for (const auto& [index, promised] : promised_) {
-    if (promised.which == which.which) step_->saved[index].emplace(value);
+    if (promised.which != which.which) continue;
+    const bool is_pending = which.which == kResult.which && !target_.is_none();
+    step_->saved[index] =
+        SavedValue::Of(value, is_pending ? SavedValue::When::kAfterWrite : SavedValue::When::kNow);
   }
 }
 
@@ -148,11 +142,8 @@ void Tape::RecordNew(const char* op_name, Output& out, bool records) {
 void Tape::Run(const Call& call, Output& out, bool records) {
   Tape tape(out.given());
   bool reads_history = false;
-  bool reads_target = false;
   call.op->ForEachArray(call, [&](const Array& x, bool /*is_written*/) {
     reads_history = reads_history || RequiresGrad(x);
-    reads_target =
-        reads_target || (out.given() != nullptr && &x.storage() == &out.given()->storage());
   });
   if (records && reads_history) call.Differentiate(tape);
   const Array& target = tape.target_;
@@ -161,9 +152,8 @@ void Tape::Run(const Call& call, Output& out, bool records) {
   if (!target.is_none()) {
     std::shared_ptr<Node> previous = NodeOf(target);
     tape.CheckTarget(previous.get());
-    // Any other write leaves the history out of date, which backward reports.
-    if ((tape.CanCarryGradient(target.dtype()) || previous != nullptr) &&
-        (records || (FillsItsStorage(target) && !reads_target))) {
+    // A write that is not recorded leaves the history out of date, which backward reports.
+    if (records && (tape.CanCarryGradient(target.dtype()) || previous != nullptr)) {
       next = tape.NodeAfterWrite(call.op->name(), std::move(previous));
     }
   }
@@ -178,8 +168,8 @@ void Tape::Run(const Call& call, Output& out, bool records) {
   if (target.is_none()) return tape.RecordNew(call.op->name(), out, records);
   if (!next) return;
   for (const auto& [index, promised] : tape.promised_) {
-    std::optional<SavedValue>& saved = tape.step_->saved[index];
-    if (saved && promised.which == kResult.which) saved->version = target.storage().version();
+    const std::shared_ptr<SavedValue>& saved = tape.step_->saved[index];
+    if (saved != nullptr && promised.which == kResult.which) saved->Refresh(target);
   }
   SetNode(target, std::move(*next));
 }

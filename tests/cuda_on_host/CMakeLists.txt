@@ -16,5 +16,7 @@ target_link_libraries(mock_cublas PRIVATE ndforge_internal ndforge_cuda_headers)
 set_target_properties(mock_cublas PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/testing)
 add_dependencies(ndforge_cuda_on_host mock_cublas)
+# Beside the backend, so that a test can take it away. Under a sanitizer, $ORIGIN is the program's.
+set(folder $<IF:$<BOOL:${NDFORGE_SANITIZER}>,$<TARGET_FILE_DIR:mock_cublas>,$ORIGIN>)
 set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/cuda/cublas.cc PROPERTY
-  COMPILE_DEFINITIONS NDFORGE_CUBLAS_LIBRARY="$<TARGET_FILE:mock_cublas>")
+  COMPILE_DEFINITIONS NDFORGE_CUBLAS_LIBRARY="${folder}/$<TARGET_FILE_NAME:mock_cublas>")

@@ -1,19 +1,22 @@
 // Just enough of the CUDA runtime for the backend to run on the host. Work is done at once, so this
 // tests kernels, staging and bookkeeping, but not the order of streams.
 //
-// Device 0 launches full grids. Device 1 allows only one block.
+// Device 0 launches full grids. Device 1 allows only one block. NDFORGE_MOCK_GPU may name a quirk
+// that both have: "no-pools", "old" (no kernel suits it) or "log-trims" (on standard output).
 
 #include <cuda_runtime_api.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <new>
+#include <string_view>
 #include <utility>
 
 namespace {
@@ -41,6 +44,11 @@ int DeviceOf(const void* data) {
   const auto found = allocations.lower_bound(data);
   const bool is_inside = found != allocations.end() && std::less()(data, found->second.end);
   return is_inside ? found->second.device : kHost;
+}
+
+bool HasQuirk(std::string_view name) {
+  static const char* const quirk = std::getenv("NDFORGE_MOCK_GPU");
+  return quirk != nullptr && quirk == name;
 }
 
 template <class Opaque>
@@ -72,29 +80,51 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) {
+  if (attr == cudaDevAttrMemoryPoolsSupported) {
+    *value = HasQuirk("no-pools") ? 0 : 1;
+    return cudaSuccess;
+  }
+  // The stand-in asks for this one before each launch.
   if (attr != cudaDevAttrMaxGridDimX) return cudaErrorInvalidValue;
+  if (HasQuirk("old")) return cudaErrorNoKernelImageForDevice;
   if (device != current_device) return cudaErrorInvalidDevice;  // A launch on the wrong device.
   *value = device == 0 ? INT_MAX : 1;
   return cudaSuccess;
 }
 
-cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t /*pool*/,
-                                    cudaStream_t /*stream*/) {
-  if (size > kDeviceBytes || posix_memalign(ptr, 256, size) != 0) return cudaErrorMemoryAllocation;
+cudaError_t cudaMalloc(void** devPtr, size_t size) {
+  if (size > kDeviceBytes || posix_memalign(devPtr, 256, size) != 0)
+    return cudaErrorMemoryAllocation;
   try {
     const std::scoped_lock lock(mutex);
-    allocations[*ptr] = {.end = static_cast<char*>(*ptr) + size, .device = current_device};
+    allocations[*devPtr] = {.end = static_cast<char*>(*devPtr) + size, .device = current_device};
   } catch (const std::bad_alloc&) {
-    std::free(std::exchange(*ptr, nullptr));
+    std::free(std::exchange(*devPtr, nullptr));
     return cudaErrorMemoryAllocation;
   }
   return cudaSuccess;
 }
 
-cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t /*stream*/) {
+cudaError_t cudaFree(void* devPtr) {
   const std::scoped_lock lock(mutex);
   allocations.erase(devPtr);
   std::free(devPtr);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t /*pool*/,
+                                    cudaStream_t /*stream*/) {
+  return cudaMalloc(ptr, size);
+}
+
+cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t /*stream*/) {
+  if (HasQuirk("no-pools")) std::abort();  // The backend would not see an error here.
+  return cudaFree(devPtr);
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t /*pool*/, size_t minBytesToKeep) {
+  if (HasQuirk("log-trims"))
+    std::printf("gpu %d keeps %zu bytes\n", current_device, minBytesToKeep);
   return cudaSuccess;
 }
 
@@ -132,7 +162,7 @@ const char* cudaGetErrorString(cudaError_t error) {
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* /*props*/) {
-  return MakeDummy(memPool);
+  return HasQuirk("no-pools") ? cudaErrorNotSupported : MakeDummy(memPool);
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {

@@ -4,7 +4,6 @@ import asyncio
 import copy
 import pickle
 import threading
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import ndforge as nd
@@ -114,15 +113,85 @@ def test_a_creation_call_can_make_a_leaf(name):
     assert x.grad.tolist() == np.ones(x.shape).tolist()
 
 
-@pytest.mark.parametrize("like", [nd.zeros_like, nd.ones_like, nd.empty_like, nd.normal_like])
-def test_the_like_family_inherits_the_flag_while_recording(like):
+LIKES = {
+    "zeros": nd.zeros_like,
+    "ones": nd.ones_like,
+    "empty": nd.empty_like,
+    "normal": nd.random.normal_like,
+    "uniform": nd.random.uniform_like,
+    "full": lambda x, **options: nd.full_like(x, 2, **options),
+    "full_float": lambda x, **options: nd.full_float_like(x, 2, **options),
+    "scalar": lambda x, **options: nd.scalar_like(2, x, **options),
+}
+
+
+@pytest.mark.parametrize("like", LIKES.values(), ids=LIKES)
+def test_the_like_family_inherits_the_flag_only_if_asked(like):
     x = leaf()
-    assert like(x).is_leaf
+    assert not like(x).requires_grad
     assert not like(x, requires_grad=False).requires_grad
     assert like(x.detach(), requires_grad=True).is_leaf
+    assert like(x, requires_grad="like").is_leaf
+    assert not like(x.detach(), requires_grad="like").requires_grad
     with nd.no_grad():
-        assert not like(x).requires_grad
-    assert not nd.zeros_like(x, dtype="int32").requires_grad
+        assert not like(x, requires_grad="like").requires_grad
+    with pytest.raises(ValueError, match="alike"):
+        like(x, requires_grad="alike")
+
+
+def test_a_running_mean_made_like_a_weight_keeps_no_history():
+    w = leaf()
+    (w * w).sum().backward()
+    mean = 0.5 * nd.zeros_like(w) + 0.5 * w.grad
+    assert (mean.requires_grad, mean.tolist()) == (False, [1, 2, 3])
+    assert not nd.zeros_like(w, dtype="int32", requires_grad="like").requires_grad
+
+
+def test_a_leaf_that_is_switched_off_and_on_keeps_its_gradient_and_graphs(device):
+    w = leaf([1.0], device)
+    (2 * w).backward()
+    earlier = 10 * w
+    w.requires_grad = False
+    assert (w.grad.tolist(), (2 * w).requires_grad) == ([2], False)
+    w.requires_grad = True
+    (3 * w).backward()
+    assert w.grad.tolist() == [5]
+    earlier.backward()
+    assert w.grad.tolist() == [15]
+
+
+def test_a_frozen_leaf_is_not_stepped_and_its_gradient_can_be_dropped():
+    w, other = leaf(), leaf()
+    optimizer = nd.optim.SGD([w, other], lr=1)
+    (w + other).sum().backward()
+    w.requires_grad = False
+    optimizer.step()
+    assert (w.tolist(), other.tolist()) == ([1, 2, 3], [0, 1, 2])
+    optimizer.zero_grad()
+    w.requires_grad = True
+    assert w.grad is None
+
+
+UNRECORDED_WRITES = {
+    "copy_": lambda y: y.copy_(nd.round(y)),
+    "fill_": lambda y: y.fill_(1),
+    "assignment": lambda y: nd.assign(y, ..., nd.round(y)),
+    "out": lambda y: nd.exp(nd.ones(2), out=y),
+    "a draw": lambda y: y.normal_(),
+    "in place": lambda y: y.round_(),
+    "in part": lambda y: y[0].zero_(),
+}
+
+
+@pytest.mark.parametrize("how", UNRECORDED_WRITES)
+def test_an_unrecorded_write_over_a_result_never_cuts_its_gradient_silently(how):
+    w = nd.ones(2, requires_grad=True)
+    y = w * 2
+    with nd.no_grad():
+        UNRECORDED_WRITES[how](y)
+    with pytest.raises(ValueError, match="overwritten without being recorded"):
+        ((y * 3).sum() + w.sum()).backward()
+    assert w.grad is None
 
 
 def test_asarray_leaves_its_argument_as_it_is():
@@ -323,16 +392,16 @@ def test_threads_can_add_to_one_leaf():
 @pytest.mark.usefixtures("no_collector")
 @pytest.mark.parametrize("finish", [nd.Array.backward, None])
 def test_saved_values_are_freed_by_backward_or_with_the_result(finish):
-    values = np.ones(3, np.float32)
-    watcher = weakref.ref(values)
-    y = (leaf() * values).exp_().sum()
-    del values
-    assert watcher() is not None
+    x = nd.ones(10_000, requires_grad=True)
+    x.grad = nd.zeros_like(x)
+    before = nd.memory_stats()["held_bytes"]
+    y = (x * 2).exp_().sum()
+    assert nd.memory_stats()["held_bytes"] == before + 40_000
     if finish is None:
         del y
     else:
         finish(y)
-    assert watcher() is None
+    assert nd.memory_stats()["held_bytes"] == before
 
 
 @pytest.mark.parametrize("step", ["y = y * 1.0", "y += x", "y = nd.tanh(y[...])"])
@@ -388,11 +457,9 @@ def test_memory_is_flat_over_ten_thousand_steps():
     assert grown_bytes < 16 * 10_000  # Less than the smallest allocation, per step.
 
 
-def test_a_buffer_made_like_a_result_says_why_it_cannot_be_written():
+def test_a_buffer_made_like_a_result_can_be_written():
     w = nd.ones(2, requires_grad=True)
-    with pytest.raises(ValueError, match="made like one that requires a gradient is a leaf too"):
-        nd.zeros_like(w * 2)[0] = w[1]
-    buffer = nd.zeros_like(w * 2, requires_grad=False)
+    buffer = nd.zeros_like(w * 2)
     buffer[0] = w[1]
     buffer.sum().backward()
     assert w.grad.tolist() == [0, 1]

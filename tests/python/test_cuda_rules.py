@@ -2,7 +2,7 @@
 
 import ndforge as nd
 import pytest
-from support import LIBRARIES, run_python
+from support import LIBRARIES, STAND_IN, run_python
 
 
 def test_an_array_moves_between_gpus_that_cannot_reach_each_others_memory():
@@ -45,3 +45,51 @@ def test_an_array_may_be_freed_after_cuda_has_shut_down():
         print(engine.MXFuncInvokeEx(op, None, None, ctypes.byref(array), 2, keys, values))
     """
     assert run_python(source, LIBRARIES / "libndforge.so") == "0"
+
+
+@pytest.fixture
+def quirk(monkeypatch):
+    """Gives later processes the stand-in, with a quirk of its mock runtime."""
+    monkeypatch.setenv("NDFORGE_CUDA_LIBRARY", str(STAND_IN))
+    return lambda name: monkeypatch.setenv("NDFORGE_MOCK_GPU", name)
+
+
+ATTEMPT = """
+import shutil, sys
+import ndforge as nd
+
+def attempt():
+    try:
+        x = nd.ones((64, 64), device="cuda")
+        print((x @ x).sum().item())
+    except RuntimeError as error:
+        print(error)
+"""
+
+
+def test_a_gpu_without_memory_pools_works(quirk):
+    quirk("no-pools")
+    assert float(run_python(ATTEMPT + "attempt(); nd.empty_cache()")) == 64**3
+
+
+def test_a_gpu_that_is_too_old_is_told_so(quirk):
+    quirk("old")
+    assert "this GPU is too old" in run_python(ATTEMPT + "attempt()")
+
+
+def test_emptying_the_cache_trims_each_used_gpus_pool(quirk):
+    quirk("log-trims")
+    source = "import ndforge as nd; nd.ones(4, device='cuda:1'); nd.empty_cache()"
+    assert run_python(source) == "gpu 1 keeps 0 bytes"
+
+
+def test_a_library_that_was_missing_is_found_once_it_is_installed(tmp_path, monkeypatch):
+    monkeypatch.setenv("NDFORGE_CUDA_LIBRARY", str(tmp_path / STAND_IN.name))
+    source = (
+        ATTEMPT + "attempt()\nfor file in sys.argv[2:]: shutil.copy(file, sys.argv[1]); attempt()"
+    )
+    lines = run_python(source, tmp_path, STAND_IN, STAND_IN.with_name("libmock_cublas.so"))
+    no_add_on, no_cublas, result = lines.splitlines()
+    assert "did not load" in no_add_on
+    assert "need cuBLAS" in no_cublas
+    assert float(result) == 64**3

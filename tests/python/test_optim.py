@@ -1,5 +1,7 @@
 """The optimizers' steps, against PyTorch's and across devices."""
 
+import itertools
+
 import ndforge as nd
 import numpy as np
 import pytest
@@ -389,3 +391,81 @@ def test_a_misspelled_setting_is_refused_but_a_subclass_may_add_attributes():
     counting = Counting([nd.ones(2)])
     counting.calls = 1
     assert counting.calls == 1
+
+
+def test_a_step_that_could_train_nothing_of_pytorchs_is_an_error(torch):
+    model = torch.nn.Linear(2, 2)
+    model(torch.ones(2)).sum().backward()
+    frozen = torch.nn.Linear(2, 2).requires_grad_(False)
+    for params in (model.state_dict(), frozen.parameters(), [*frozen.parameters(), nd.ones(1)]):
+        with pytest.raises(ValueError, match="no parameter requires a gradient"):
+            nd.optim.SGD(params).step()
+    with pytest.raises(ValueError, match="'w' is computed from another tensor"):
+        nd.optim.SGD({"w": model.weight.double()})
+    nd.optim.SGD(torch.nn.Linear(2, 2).parameters()).step()  # Before any backward, as in PyTorch.
+
+
+@pytest.mark.parametrize("betas", [(0.5, 1.5), (1.5, 0.5), (0.5, "x")])
+def test_refused_betas_change_nothing(betas):
+    optimizer = nd.optim.Adam([nd.ones(1)])
+    with pytest.raises((ValueError, TypeError), match="beta"):
+        optimizer.betas = betas
+    with pytest.raises((ValueError, TypeError), match="beta"):
+        optimizer.param_groups[0]["betas"] = betas
+    assert optimizer.betas == (0.9, 0.999)
+
+
+def test_a_setting_in_which_groups_differ_cannot_be_scaled_as_one():
+    groups = [{"params": [nd.ones(1)], "lr": 1}, {"params": [nd.ones(1)], "lr": 0.01}]
+    optimizer = nd.optim.AdamW(groups, weight_decay=0.5)
+    with pytest.raises(ValueError, match="groups 0 and 1 differ in lr"):
+        optimizer.lr *= 0.5
+    optimizer.weight_decay *= 0.5
+    settings = [(group["lr"], group["weight_decay"]) for group in optimizer.param_groups]
+    assert settings == [(1, 0.25), (0.01, 0.25)]
+
+
+VIEWS = {
+    "whole": np.s_[:, :],
+    "odd rows": np.s_[1::2],
+    "even rows": np.s_[::2],
+    "reversed": np.s_[::-3],
+    "left": np.s_[:, :2],
+    "right": np.s_[:, 2:],
+    "column": np.s_[1:, 1],
+    "row": np.s_[3, 1:],
+}
+
+
+@pytest.mark.parametrize(("a", "b"), list(itertools.combinations(VIEWS, 2)))
+def test_parameters_are_refused_just_if_they_share_an_element(a, b, device):
+    counts = np.zeros((6, 4), np.float32)
+    counts[VIEWS[a]] += 1
+    counts[VIEWS[b]] += 1
+    whole = nd.zeros((6, 4), device=device)
+    params = [whole[VIEWS[a]], whole[VIEWS[b]]]
+    grads = [-nd.ones_like(param) for param in params]
+    if counts.max() > 1:
+        with pytest.raises(ValueError, match=r"shares? memory"):
+            nd.optim.SGD(params, lr=1).step(grads)
+        counts[:] = 0
+    else:
+        nd.optim.SGD(params, lr=1).step(grads)
+    assert whole.tolist() == counts.tolist()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("resumes", [False, True])
+def test_momentum_that_is_turned_on_late_starts_from_the_gradient(torch, device, dtype, resumes):
+    ours, theirs = nd.zeros(1, dtype, device), torch.zeros(1)
+    optimizer = nd.optim.SGD([ours], lr=1, dampening=0.5)
+    reference = torch.optim.SGD([theirs], lr=1, dampening=0.5)
+    for step in range(4):
+        if step == 1:
+            optimizer.momentum = reference.param_groups[0]["momentum"] = 0.5
+        if resumes:
+            state, optimizer = optimizer.state_dict(), nd.optim.SGD([ours])
+            optimizer.load_state_dict(state)
+        optimizer.step([nd.full_like(ours, 2**step)])
+        torch_step(torch, reference, [theirs], [[2.0**step]])
+        assert ours.tolist() == theirs.tolist()

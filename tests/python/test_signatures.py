@@ -130,3 +130,11 @@ def test_a_stub_matches_its_module(stub):
 def test_the_package_is_marked_as_typed():
     assert STUBS
     assert (Path(nd.__file__).parent / "py.typed").exists()
+
+
+def test_a_norms_axis_must_be_named_since_others_read_the_order_there():
+    x = nd.asarray([[3.0, -4.0]])
+    for call in (lambda: nd.norm(x, 1), lambda: x.norm(1)):
+        with pytest.raises(TypeError, match=r"positional.*name the others: axis, keepdims, p"):
+            call()
+    assert (nd.norm(x, axis=1).tolist(), x.norm(p=1).item()) == ([5], 7)

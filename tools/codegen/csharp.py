@@ -77,6 +77,8 @@ def emit(registry: Registry) -> str:
             methods[_OWNERS[op.family]].append(_method(op, "public static", _name_of(op), []))
             if _has_instance_form(op):
                 methods["NDArray"].append(_instance_method(op))
+            if op.first_named_argument:
+                methods["NDArray"] += [_refused_call(op, "static ", 0), _refused_call(op, "", 1)]
             # A key's ranges are resolved against the array, which only a run has.
             if all(arg.type is not ArgType.INDEX for arg in op.args):
                 methods["Prepare"].append(_preparer(op, _prepared_name(op, registry)))
@@ -89,7 +91,7 @@ def emit(registry: Registry) -> str:
     methods["NDArray"] += operators()
 
     owners = [block([f"unsafe partial class {name}"], spaced(m)) for name, m in methods.items()]
-    enums = _enums([p for op in registry.ops for p in parameters_of(op) if p.arg.choices])
+    enums = _enums([p for op in registry.ops for p in parameters_of(op) if p.is_enum])
     return "\n".join(spaced([_HEADER, _op_table(registry), *owners, *classes, *enums])) + "\n"
 
 
@@ -162,13 +164,35 @@ def _initializer(op: Op) -> Lines:
     return _class(op, "class", "Initializer", settings, "get;", members)
 
 
+def _refusal(error: str) -> Lines:
+    """What makes a call of the overload that follows a compile-time error."""
+    return [
+        "/// <summary>Makes an unnamed argument a compile-time error.</summary>",
+        "[System.ComponentModel.EditorBrowsable(System.ComponentModel.EditorBrowsableState.Never)]",
+        f'[Obsolete("{error}", error: true)]',
+    ]
+
+
 def _refused_constructor(op: Op, error: str) -> Lines:
     """The compiler prefers this to a constructor that needs defaults, and then rejects the call."""
     return [
-        "/// <summary>Makes one unnamed setting a compile-time error.</summary>",
-        "[System.ComponentModel.EditorBrowsable(System.ComponentModel.EditorBrowsableState.Never)]",
-        f'[Obsolete("{error}", error: true)]',
+        *_refusal(error),
         f"public {_name_of(op)}(double ambiguous) => throw new NotSupportedException();",
+    ]
+
+
+def _refused_call(op: Op, modifier: str, skipped: int) -> Lines:
+    """An overload that takes a number in the place of the first argument that must be named."""
+    declarations = [
+        "double ambiguous" if p.arg.name == op.first_named_argument else p.declaration
+        for p in parameters_of(op)[skipped:]
+    ]
+    names = ", ".join(f"{p.bare_name}:" for p in parameters_of(op)[1:])
+    return [
+        *_refusal(f"Other libraries read a number here differently. Name it: {names}"),
+        "[System.Runtime.CompilerServices.OverloadResolutionPriority(1)]",
+        *signature(f"public {modifier}NDArray {_name_of(op)}", declarations),
+        *indent(["=> throw new NotSupportedException();"]),
     ]
 
 

@@ -53,6 +53,15 @@ class Parameter:
         return _SHARED_ENUMS.get(self.arg.name, own)
 
     @property
+    def is_enum(self) -> bool:
+        return self.arg.type is ArgType.CHOICE
+
+    @property
+    def is_leaf_mode(self) -> bool:
+        """A bool that may also be "like"."""
+        return self.arg.type is ArgType.BOOL and bool(self.arg.choices)
+
+    @property
     def is_handle(self) -> bool:
         return self.arg.type in (ArgType.ARRAY, ArgType.GENERATOR)
 
@@ -91,7 +100,7 @@ class Parameter:
         """Where C# has no constant for the default, `null` or `default` stands for it."""
         if self.arg.default is None:
             return None
-        if self.is_dims or self.arg.type is ArgType.OPERAND:
+        if self.is_dims or self.is_leaf_mode or self.arg.type is ArgType.OPERAND:
             return "default"
         match self.arg.type, self.arg.default_value():
             case ArgType.BOOL | ArgType.INT | ArgType.FLOAT, bool() | int() | float() as number:
@@ -105,7 +114,9 @@ class Parameter:
     def type(self) -> str:
         if self.is_dims:
             return "Dims"
-        name = self.enum_name if self.arg.type is ArgType.CHOICE else _TYPES[self.arg.type]
+        if self.is_leaf_mode:
+            return "LeafMode"
+        name = self.enum_name if self.is_enum else _TYPES[self.arg.type]
         return f"{name}?" if self.default == "null" else name
 
     @property
@@ -145,6 +156,8 @@ class Parameter:
                 return f"OpValue.Of{_TYPES[self.arg.type]}({self.bare_name}Lease)"
             case ArgType.CHOICE:
                 return f"OpValue.Of(({'long?' if self.default == 'null' else 'long'}){source})"
+            case ArgType.BOOL if self.is_leaf_mode:
+                return f"{source}.Value"
             case ArgType.OPERAND:
                 return f"{source}.ToValue({self.bare_name}Lease)"
             case ArgType.ARRAYS | ArgType.INDEX:

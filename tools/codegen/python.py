@@ -1,7 +1,7 @@
 """Emits the Python op functions and methods, their stubs, and the initializers and optimizers."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tools.codegen.python_forms import MODULES, Form, function_of, functions, methods
@@ -140,21 +140,27 @@ def _docstring(text: str) -> list[str]:
     return textwrap.indent(f'r"""{text}\n"""', "    ").splitlines()
 
 
-def _out(form: Form, out: str) -> list[str]:
-    return ["*", out] if form.takes_out else []
+def _parameters(form: Form, spell: Callable[[Arg], str], out: str) -> list[str]:
+    """The arguments and `out`, with a star before those that must be named."""
+    parameters = [*map(spell, form.args), *([out] if form.takes_out else [])]
+    names = [arg.name for arg in form.args]
+    first_named = form.op.first_named_argument
+    star = names.index(first_named) if first_named in names else len(names)
+    return [*parameters[:star], "*", *parameters[star:]] if parameters[star:] else parameters
 
 
 def _names(form: Form) -> tuple[str, ...]:
     """The parameters, in the notation of the extension's signature.h."""
-    names = [f"*{arg.name}" if arg.name == form.separate else arg.name for arg in form.args]
-    return (*([form.receiver] if form.receiver else []), *names, *_out(form, "out"))
+    names = _parameters(form, lambda arg: "*" * (arg.name == form.separate) + arg.name, "out")
+    return (*([form.receiver] if form.receiver else []), *names)
 
 
 def _help(form: Form) -> str:
     """The docstring of a built-in function, which starts with its signature."""
     parameters = ["self", "/"] if form.receiver else []
-    parameters += [arg.name + (f"={arg.default}" if arg.default else "") for arg in form.args]
-    parameters += _out(form, "out=None")
+    parameters += _parameters(
+        form, lambda arg: arg.name + (f"={arg.default}" if arg.default else ""), "out=None"
+    )
     return f"{form.name}({', '.join(parameters)})\n--\n\n{_function_doc(form)}"
 
 
@@ -170,6 +176,8 @@ def _method(form: Form) -> str:
 
 def _parameter(arg: Arg) -> str:
     annotation = f"Literal{list(arg.choices)}" if arg.choices else _TYPES[arg.type]
+    if arg.choices and arg.type is not ArgType.CHOICE:
+        annotation = f"{_TYPES[arg.type]} | {annotation}"
     if (arg.type, arg.name) == (ArgType.ARRAY, "indices"):
         annotation = "t.Indices"
     if arg.name == "betas":
@@ -180,16 +188,19 @@ def _parameter(arg: Arg) -> str:
 
 
 def _stub(form: Form) -> list[str]:
-    together = [*(["self"] if form.receiver else []), *map(_parameter, form.args)]
+    def parameters_with(out: str) -> list[str]:
+        return [*(["self"] if form.receiver else []), *_parameters(form, _parameter, out)]
+
     if form.takes_out:
         overloads = [
-            ([*together, "*", "out: None = None"], "Array"),
-            ([*together, "*", "out: t.Out"], "t.Out"),
+            (parameters_with("out: None = None"), "Array"),
+            (parameters_with("out: t.Out"), "t.Out"),
         ]
     else:
-        overloads = [(together, _RETURNS.get(form.op.result, "Array"))]
+        overloads = [(parameters_with(""), _RETURNS.get(form.op.result, "Array"))]
     if form.separate:
         first, rest = f"{form.separate}: ", f"*{form.separate}: t.SupportsIndex"
+        together = [p for p in parameters_with("*") if p != "*"]
         overloads.append(([rest if p.startswith(first) else p for p in together], "Array"))
     lines = []
     for parameters, returns in overloads:

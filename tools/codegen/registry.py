@@ -95,6 +95,11 @@ class Op:
         return is_array and first.name in ("x", "x1", "a", "c")
 
     @property
+    def first_named_argument(self) -> str | None:
+        """From this argument on, callers must give names: NumPy and PyTorch have another there."""
+        return {"math.norm": "axis"}.get(self.name)
+
+    @property
     def lone_argument_error(self) -> str | None:
         """Why an initializer refuses one unnamed number, which other libraries read differently."""
         first = self.args[0].name

@@ -39,10 +39,18 @@ public sealed unsafe class Optimizer : IDisposable
     /// <summary>The groups, in the order in which they were added.</summary>
     public IReadOnlyList<ParameterGroup> Groups => _groups;
 
-    /// <summary>The first group's learning rate. Setting it changes every group's.</summary>
+    /// <summary>The learning rate of every group.</summary>
+    /// <exception cref="ArgumentException">
+    /// It is read while the groups differ. Use each one of <see cref="Groups"/> then.
+    /// </exception>
     public double LearningRate
     {
-        get => _groups[0].LearningRate;
+        get
+        {
+            Native.Check(Native.NDFOptimizerGetSetting(_handle, EveryGroup, "lr", out OpValue rate));
+            return rate.ToDouble();
+        }
+
         set => Native.Check(
             Native.NDFOptimizerSetSetting(_handle, EveryGroup, "lr", OpValue.Of(value)));
     }

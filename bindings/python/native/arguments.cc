@@ -67,7 +67,7 @@ NDFDevice Arguments::DeviceOfCall() const {
 const Array* Arguments::FindArray(PyObject* object, bool is_written) {
   if (const Array* ours = UnwrapArray(object)) return ours;
   const bool is_computed = op_.result == NDF_RESULT_ARRAY || op_.result == NDF_RESULT_NONE;
-  const Use if_read = is_computed ? UseOfInput({objects_, values().size()}) : Use::kView;
+  const Use if_read = is_computed ? Use::kRead : Use::kView;
   const Use for_one_call = is_written ? Use::kWrite : if_read;
   return tensors_.Borrow(object, are_kept_ ? Use::kView : for_one_call);
 }
@@ -215,6 +215,7 @@ Value Arguments::Convert(PyObject* object, const NDFArgInfo& arg) {
     case NDF_ARG_DTYPE: return DTypeOf(object);
     case NDF_ARG_DEVICE: return DeviceOf(object, arg);
     default:
+      if (arg.num_choices > 0 && PyUnicode_Check(object) != 0) return TextOf(object, arg.name);
       if (const std::optional<Value> number = NumberOf(object)) return *number;
       RefuseType(object, arg.name, arg.type == NDF_ARG_BOOL ? "a bool" : "a number");
   }

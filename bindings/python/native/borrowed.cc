@@ -2,8 +2,6 @@
 
 #include <dlpack/dlpack.h>
 
-#include <algorithm>
-
 #include "capsule.h"
 #include "dtypes.h"
 
@@ -79,14 +77,6 @@ void RequirePlainValues(PyObject* torch_tensor, const Array& described) {
     Raise(PyExc_BufferError, "the tensor is lazily conjugated or negated; call %s() on it first",
           test == kIsConj ? "resolve_conj" : "resolve_neg");
   }
-}
-
-Use UseOfInput(std::span<PyObject* const> inputs) {
-  const auto requires_grad = [](PyObject* input) {
-    const Array* array = input != nullptr ? UnwrapArray(input) : nullptr;
-    return array != nullptr && array->requires_grad();
-  };
-  return std::ranges::any_of(inputs, requires_grad) ? Use::kView : Use::kRead;
 }
 
 const Array* BorrowedTensors::Borrow(PyObject* object, Use use) {

@@ -23,9 +23,6 @@ enum class Use : uint8_t {
   kView,  // The result may go on sharing the memory.
 };
 
-// How a computing op uses a tensor among these inputs. If it is recorded, it may save the tensor.
-Use UseOfInput(std::span<PyObject* const> inputs);
-
 // Other libraries' tensors, as arrays for the length of one call. If one of them says which CUDA
 // stream its library is on, the call runs on that stream.
 class BorrowedTensors {

@@ -71,19 +71,17 @@ int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
     const Array* array = UnwrapArray(self);
     if (array == nullptr) Raise(PyExc_BufferError, "the array was never initialized");
     RequireExportable(*array);
-    // An export makes the engine look out for writes to this memory that come back through NumPy.
-    const NDFArrayInfo info = array->info();
-    if (info.is_read_only == 0) {
-      DLManagedTensorVersioned* exported = array->ToDLPack();
-      exported->deleter(exported);
-    }
-    Describe(info, *view, flags);
+    Describe(array->info(), *view, flags);
+    std::unique_ptr<ByteStrides> strides(static_cast<ByteStrides*>(view->internal));
+    Check(CallEngine([&] { return NDFArrayBeginAccess(array->handle()); }));
+    view->internal = strides.release();
     return Object::Retain(self);
   });
   return view->obj != nullptr ? 0 : -1;
 }
 
-void ReleaseBuffer(PyObject* /*self*/, Py_buffer* view) {
+void ReleaseBuffer(PyObject* self, Py_buffer* view) {
+  NDFArrayEndAccess(UnwrapArray(self)->handle());
   delete static_cast<ByteStrides*>(view->internal);
 }
 

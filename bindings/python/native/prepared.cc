@@ -17,7 +17,6 @@ struct Prepared {
   const NDFOpInfo* info;
   PreparedOp op;
   bool writes_inputs;
-  bool holds_array;  // Which may come to require a gradient, so that a run saves its inputs.
 };
 
 Prepared& PreparedOf(PyObject* self) { return *reinterpret_cast<Prepared*>(self); }
@@ -103,10 +102,9 @@ Object ResultOf(const NDFOpInfo& op, std::span<PyObject*> outputs) {
   return list;
 }
 
-Use UseOfInputs(const Prepared& prepared, std::span<PyObject*> inputs) {
+Use UseOfInputs(const Prepared& prepared) {
   if (prepared.writes_inputs) return Use::kWrite;
-  const bool is_computed = prepared.info->result == NDF_RESULT_ARRAY;
-  return is_computed && !prepared.holds_array ? UseOfInput(inputs) : Use::kView;
+  return prepared.info->result == NDF_RESULT_ARRAY ? Use::kRead : Use::kView;
 }
 
 Object Run(const Prepared& prepared, PyObject* input_list, PyObject* output_list, bool auto_grad) {
@@ -126,9 +124,7 @@ Object Run(const Prepared& prepared, PyObject* input_list, PyObject* output_list
     }
     return array->handle();
   };
-  inputs.FindHandles([&](PyObject* item) {
-    return borrow(item, UseOfInputs(prepared, inputs.objects()), "inputs");
-  });
+  inputs.FindHandles([&](PyObject* item) { return borrow(item, UseOfInputs(prepared), "inputs"); });
   outputs.FindHandles([&](PyObject* item) { return borrow(item, Use::kWrite, "outputs"); });
 
   CallEngine([&] { prepared.op.Run(inputs.handles(), outputs.handles(), auto_grad); });
@@ -242,9 +238,6 @@ Object Prepare(PyObject* op, PyObject* params) {
   fields.info = &info;
   fields.writes_inputs = std::any_of(info.args, info.args + info.num_args,
                                      [](const NDFArgInfo* arg) { return arg->is_written != 0; });
-
-  fields.holds_array = std::ranges::any_of(
-      slots, [](PyObject* value) { return value != nullptr && UnwrapArray(value) != nullptr; });
   return self;
 }
 

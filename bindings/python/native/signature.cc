@@ -1,6 +1,7 @@
 #include "signature.h"
 
 #include <algorithm>
+#include <span>
 #include <string>
 
 #include "numbers.h"
@@ -38,6 +39,14 @@ int Signature::SlotOf(std::string_view name) const {
   Raise(PyExc_LookupError, "%s has no argument named %s", op.name, std::string(name).c_str());
 }
 
+std::string Signature::NamesFrom(Py_ssize_t first) const {
+  std::string names;
+  for (const Parameter& parameter : std::span(parameters_).subspan(first)) {
+    names += std::string(names.empty() ? "" : ", ") + PyUnicode_AsUTF8(parameter.name);
+  }
+  return names;
+}
+
 const Signature::Parameter& Signature::Find(PyObject* keyword) const {
   // Keywords in source code are interned.
   auto found = std::ranges::find(parameters_, keyword, &Parameter::name);
@@ -47,12 +56,8 @@ const Signature::Parameter& Signature::Find(PyObject* keyword) const {
     });
   }
   if (found == parameters_.end()) {
-    std::string names;
-    for (const Parameter& parameter : parameters_) {
-      names += std::string(names.empty() ? "" : ", ") + PyUnicode_AsUTF8(parameter.name);
-    }
     Raise(PyExc_TypeError, "%s: unknown argument %R; it takes (%s)", function_.info().name, keyword,
-          names.c_str());
+          NamesFrom(0).c_str());
   }
   return *found;
 }
@@ -75,8 +80,10 @@ Object Signature::Call(PyObject* const* given, Py_ssize_t count, PyObject* keywo
     skipped = integers - 1;
   }
   if (count - skipped > num_positional_) {
-    Raise(PyExc_TypeError, "%s: takes at most %zd positional arguments, but was given %zd", op.name,
-          num_positional_, count);
+    const std::string others = NamesFrom(num_positional_);
+    Raise(PyExc_TypeError, "%s: takes at most %zd positional arguments, but was given %zd%s%s",
+          op.name, num_positional_, count,
+          others.empty() ? "" : "; name the others: ", others.c_str());
   }
 
   Slots slots;

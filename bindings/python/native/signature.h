@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "function.h"
@@ -27,6 +28,7 @@ class Signature {
   };
 
   int SlotOf(std::string_view name) const;
+  std::string NamesFrom(Py_ssize_t first) const;
   const Parameter& Find(PyObject* keyword) const;
   Py_ssize_t CountSeparateIntegers(PyObject* const* given, Py_ssize_t count) const;
 

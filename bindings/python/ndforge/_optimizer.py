@@ -23,6 +23,21 @@ def _engine_settings(name: str, value: Any) -> dict[str, Any]:
     return {"beta1": value[0], "beta2": value[1]}
 
 
+def _get(engine: _core.Optimizer, group: int, name: str) -> Any:
+    if name == "betas":
+        return engine.get_setting(group, "beta1"), engine.get_setting(group, "beta2")
+    return engine.get_setting(group, name)
+
+
+def _set(engine: _core.Optimizer, group: int, name: str, value: Any) -> None:
+    settings = _engine_settings(name, value)
+    if name == "betas":
+        # Tried on an empty optimizer first, so that a refusal leaves both as they were.
+        _core.Optimizer().add_group("optim.adam", {"lr": None, **settings}, None, ())
+    for setting, part in settings.items():
+        engine.set_setting(group, setting, part)
+
+
 def _listed(params: Any) -> list[Any]:
     if hasattr(params, "__dlpack__"):
         raise TypeError("params must be a list of arrays, not one array")
@@ -51,13 +66,10 @@ class ParamGroup(Mapping[str, Any]):
             return self._params
         if name not in self._names:
             raise KeyError(name)
-        if name == "betas":
-            return tuple(self._engine.get_setting(self._index, beta) for beta in ("beta1", "beta2"))
-        return self._engine.get_setting(self._index, name)
+        return _get(self._engine, self._index, name)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        for setting, part in _engine_settings(name, value).items():
-            self._engine.set_setting(self._index, setting, part)
+        _set(self._engine, self._index, name, value)
 
     def __repr__(self) -> str:
         settings = "".join(f", {name}={self[name]!r}" for name in self._names)
@@ -68,8 +80,8 @@ class Optimizer:
     """Updates parameters in place. They may be another library's tensors.
 
     `params` holds arrays, or names with arrays, or groups as `add_param_group` takes them. Each
-    setting, such as `lr`, is an attribute: it reads as the first group's, and assigning to it
-    changes every group's.
+    setting, such as `lr`, is an attribute: assigning to it changes every group's, and reading it
+    is an error if the groups differ.
 
     Attributes:
         params: Every parameter, in the order given.
@@ -95,7 +107,7 @@ class Optimizer:
 
     def __getattr__(self, name: str) -> Any:
         if name in vars(self).get("_defaults", ()):
-            return self.param_groups[0][name]
+            return _get(self._engine, _EVERY_GROUP, name)
         raise AttributeError(f"{type(self).__name__} has no attribute or setting {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -106,8 +118,7 @@ class Optimizer:
                 known = ", ".join(self._defaults)
                 raise AttributeError(f"{type(self).__name__} has no setting {name!r}, only {known}")
             return super().__setattr__(name, value)
-        for setting, part in _engine_settings(name, value).items():
-            self._engine.set_setting(_EVERY_GROUP, setting, part)
+        _set(self._engine, _EVERY_GROUP, name, value)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.param_groups))})"
@@ -126,6 +137,12 @@ class Optimizer:
         names, params = None, tuple(items)
         if items and all(isinstance(item, tuple) and len(item) == 2 for item in items):
             names, params = zip(*items, strict=True)
+        for position, param in enumerate(params):
+            if getattr(param, "grad_fn", None) is not None:
+                raise ValueError(
+                    f"parameter {names[position] if names else position!r} is computed from "
+                    "another tensor and not a leaf, so it never gets a gradient"
+                )
 
         self._engine.add_group(self.op_name, settings, names, params)
         index = len(self.param_groups)
@@ -146,6 +163,9 @@ class Optimizer:
         given = tuple(map(_own_gradient, self.params) if grads is None else grads)
         if len(given) != len(self.params):
             raise ValueError(f"there are {len(self.params)} parameters, but {len(given)} gradients")
+        is_frozen = grads is None and all(grad is None for grad in given)
+        if is_frozen and not any(getattr(param, "requires_grad", True) for param in self.params):
+            return self._engine.step(None, None)  # It says that nothing can be trained.
         self._engine.step(self.params, given)
 
     def zero_grad(self) -> None:
@@ -171,7 +191,7 @@ class Optimizer:
 
     def create_state(self, weight: Tensor) -> Array | None:
         """What `update` needs to keep for a weight, if anything. `step` makes its own."""
-        settings = {name: getattr(self, name) for name in self._state_settings}
+        settings = {name: self.param_groups[0][name] for name in self._state_settings}
         return type(self)._create_state(weight, **settings)
 
     def update(
@@ -183,11 +203,13 @@ class Optimizer:
         """
         settings: dict[str, Any] = {}
         for name in self._defaults:
-            settings |= _engine_settings(name, getattr(self, name))
+            settings |= _engine_settings(name, self.param_groups[0][name])
         type(self)._update(weight, grad, state, step=step, **settings)
 
 
 def _own_gradient(param: Any) -> Any:
+    if isinstance(param, Array) and not param.requires_grad:
+        return None
     try:
         return param.grad
     except AttributeError:

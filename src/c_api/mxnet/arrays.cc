@@ -7,6 +7,7 @@
 #include "io/elements.h"
 #include "io/params.h"
 #include "mxnet/modes.h"
+#include "runtime/saved_value.h"
 
 using namespace ndforge;
 
@@ -71,7 +72,7 @@ int MXNDArrayGetData(NDArrayHandle array, void** out) {
     const Array& x = FromHandle(array, "array").array;
     if (!x.is_contiguous())
       Refuse("the array has strides {}, which a pointer cannot convey", x.strides());
-    if (!x.is_none()) x.storage().MarkExported();
+    if (!x.is_none()) BeginExport(x);  // For as long as the memory lasts.
     Deref(out, "out") = x.data();
   });
 }

@@ -57,8 +57,15 @@ public class CompilerTests
     [InlineData("int count = 0; count += 1; count++;")]
     [InlineData("Subscript[] key = [0, 1]; _ = x[key];")]
     [InlineData("_ = x[NDArray.FromSpan([0, 1])];")]
+    [InlineData("_ = x.Norm() + x.Norm(axis: 1) + NDArray.Norm(x, p: 1);")]
     public async Task CodeThatDoesWhatItSaysCompiles(string code) =>
         Assert.Empty(await ErrorsOf(code));
+
+    [Theory]
+    [InlineData("x.Norm(1);")]
+    [InlineData("NDArray.Norm(x, 2, keepDims: true);")]
+    public async Task ANormsAxisMustBeNamed(string code) =>
+        Assert.Equal(["CS0619"], await ErrorsOf(code));
 
     [Theory]
     [InlineData("x++;")]

@@ -57,11 +57,13 @@ public class GradientTests
             Rand.Normal(shape: [2], requiresGrad: true),
             NDArray.Wrap(new float[2], [1, 2], requiresGrad: true),
             NDArray.FromDLPack(tensor, requiresGrad: true),
-            NDArray.OnesLike(Leaf()),
+            NDArray.OnesLike(Leaf(), requiresGrad: LeafMode.Like),
+            NDArray.OnesLike(NDArray.Ones([1]), requiresGrad: true),
         ];
 
         Assert.All(leaves, x => Assert.True(x.IsLeaf && x.RequiresGrad));
         Assert.False(NDArray.OnesLike(Leaf(), requiresGrad: false).RequiresGrad);
+        Assert.False(NDArray.OnesLike(Leaf()).RequiresGrad);
         Assert.False(Leaf().Detach().RequiresGrad);
         Assert.False((Leaf() * 2).IsLeaf);
         Assert.EndsWith("requiresGrad: true)", Leaf().ToString());
@@ -153,6 +155,35 @@ public class GradientTests
 
         Assert.Equal(2 * MathF.Log(2), loss.GetValue<float>(), 1e-6f);
         Assert.Equal([-0.5f, 0.5f, 0.5f, -0.5f], logits.Grad!.ToArray<float>());
+    }
+
+    [Fact]
+    public void WritesThroughAPinOrAWrappedArrayLeaveTheGradientRight()
+    {
+        float[] managed = [1, 2, 3];
+        NDArray w = Leaf(), before = NDArray.Ones([3]), after = NDArray.Ones([3]);
+        using Pinned<float> early = before.Pin<float>();
+        NDArray loss = ((w * NDArray.Wrap(managed, [3])) + (w * before) + (w * after)).Sum();
+
+        using Pinned<float> late = after.Pin<float>();
+        Array.Clear(managed);
+        early.Span.Clear();
+        late.Span.Clear();
+        loss.Backward();
+
+        Assert.Equal([3, 4, 5], w.Grad!.ToArray<float>());
+    }
+
+    [Fact]
+    public void ALeafThatIsSwitchedOffAndOnKeepsItsGradient()
+    {
+        NDArray w = Leaf();
+        (w * 2).Sum().Backward();
+        w.RequiresGrad = false;
+        w.RequiresGrad = true;
+        (w * 3).Sum().Backward();
+
+        Assert.Equal([5, 5, 5], w.Grad!.ToArray<float>());
     }
 
     [Fact]

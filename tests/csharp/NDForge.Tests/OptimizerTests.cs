@@ -34,6 +34,18 @@ public class OptimizerTests
     }
 
     [Fact]
+    public void RatesThatDifferCannotBeScaledAsOne()
+    {
+        using var optimizer = new Optimizer(new Sgd(learningRate: 1), [NDArray.Ones([1])]);
+        optimizer.AddGroup(new Sgd(learningRate: 0.01), [NDArray.Ones([1])]);
+
+        AssertFails<ArgumentException>(
+            "differ in learningRate", () => optimizer.LearningRate *= 0.5);
+
+        Assert.Equal([1, 0.01], optimizer.Groups.Select(group => group.LearningRate));
+    }
+
+    [Fact]
     public void GroupsHaveTheirOwnChangeableSettings()
     {
         using var scope = new DisposeScope();

@@ -68,7 +68,7 @@ class Trial:
         """Checks the result, and that the inputs and the memory around them are as they were."""
         expected = self.expected()
         for device in each_device():
-            with self._described(device):
+            with self.described(device):
                 if expected is None:
                     with pytest.raises(REFUSALS):
                         self.call(device)
@@ -82,7 +82,7 @@ class Trial:
             return
         out = Operand(domains.positive, np.shape(expected), self.result_dtype, layout, seed=9)
         for device in each_device():
-            with self._described(device, f", into a {layout} out"):
+            with self.described(device, f", into a {layout} out"):
                 base, view = out.base_and_view(device)
                 assert self.call(device, out=view) is view
                 self._assert_written(out, base, expected)
@@ -94,7 +94,7 @@ class Trial:
         if expected is None or not fits:
             return
         for device in each_device():
-            with self._described(device, f", into input {index}{', reversed' * reverse}"):
+            with self.described(device, f", into input {index}{', reversed' * reverse}"):
                 inputs = [operand.on(device) for operand in self.operands]
                 out = nd.flip(inputs[index]) if reverse else inputs[index]
                 self.call(device, inputs, out=out)
@@ -123,7 +123,7 @@ class Trial:
         assert_matches(base, whole, operand.dtype, self.row.tolerance)
 
     @contextlib.contextmanager
-    def _described(self, device, more=""):
+    def described(self, device, more=""):
         try:
             yield
         except (Exception, pytest.fail.Exception) as error:

@@ -105,17 +105,25 @@ def subtract(x1, x2, alpha=1):
     return x1 - (x2 if alpha == 1 else alpha * x2)
 
 
+def in_long_double(statistic):
+    """In float64, NumPy's variance of equal values is the square of its mean's rounding error."""
+    return lambda x, **options: statistic(x.astype(np.longdouble), **options)
+
+
 def norm(x, axis=None, keepdims=False, p=2.0):
     return np.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=p)
 
 
 def logsumexp(x, axis=None, keepdims=False):
-    """The plain formula, which suits moderate values in float64."""
-    return np.log(np.sum(np.exp(x), axis, keepdims=keepdims))
+    greatest = np.max(x, axis, keepdims=True, initial=-np.inf)
+    greatest = np.where(np.isfinite(greatest), greatest, 0)
+    total = greatest + np.log(np.sum(np.exp(x - greatest), axis, keepdims=True))
+    return total if keepdims else np.squeeze(total, axis)
 
 
 def log_softmax(x, axis=-1):
-    return x - logsumexp(x, axis, keepdims=True)
+    shifted = x - np.max(x, axis, keepdims=True, initial=-np.inf)
+    return shifted - logsumexp(shifted, axis, keepdims=True)
 
 
 def softmax(x, axis=-1):

@@ -126,6 +126,12 @@ internal static unsafe partial class Native
     public static partial int NDFArrayGetInfo(nint array, out ArrayInfo info);
 
     [LibraryImport(Library)]
+    public static partial int NDFArrayBeginAccess(nint array);
+
+    [LibraryImport(Library)]
+    public static partial int NDFArrayEndAccess(nint array);
+
+    [LibraryImport(Library)]
     public static partial int MXNDArraySyncCopyFromCPU(ArrayHandle array, void* data, nuint size);
 
     [LibraryImport(Library)]

@@ -20,7 +20,17 @@ internal sealed class PinSlot
     public static PinSlot Take(ArrayHandle array)
     {
         PinSlot slot = t_free is { Count: > 0 } free ? free.Pop() : new PinSlot();
-        slot._lease = new Lease(array);
+        var lease = new Lease(array);
+        int status = Native.NDFArrayBeginAccess(lease.Pointer);
+        if (status != 0)
+        {
+            using (lease)
+            {
+                Native.Check(status);
+            }
+        }
+
+        slot._lease = lease;
         return slot;
     }
 
@@ -31,6 +41,7 @@ internal sealed class PinSlot
             return;
         }
 
+        Native.Check(Native.NDFArrayEndAccess(_lease.Pointer));
         _lease.Dispose();
         _lease = default;
         if ((t_free ??= new()).Count < MostFreeSlots)
