@@ -75,6 +75,11 @@ file(GLOB control_sources base/*.cc core/*.cc runtime/*.cc ops/*.cc mxnet/*.cc m
   cpu/tiling.cc cpu/map.cc cpu/reduce.cc)
 set_source_files_properties(${control_sources} PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize;-fno-tree-loop-distribute-patterns>")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # To clear a struct, GCC would use `rep stos`, which takes longer to start than memset to finish.
+  set_property(SOURCE ${control_sources} APPEND PROPERTY
+    COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>")
+endif()
 
 # Interleaves unrolled iterations, whose dependency chains are longer than a core can look past.
 set_source_files_properties(cpu/sample_kernel.cc cpu/map_special.cc cpu/map_transcendental.cc

@@ -123,7 +123,7 @@ void Storage::EndExport() noexcept {
 }
 
 std::shared_ptr<const std::atomic<uint64_t>> Storage::ShareVersion() {
-  auto fresh = std::make_shared<std::atomic<uint64_t>>(0);
+  auto fresh = std::allocate_shared<std::atomic<uint64_t>>(SmallAllocator<uint64_t>(), 0);
   const std::scoped_lock lock(watched.mutex);
   if (root_->shared_version_ == nullptr) root_->shared_version_ = std::move(fresh);
   return root_->shared_version_;

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backend/indexing.h"
 #include "cpu/kernels.h"
 #include "cpu/map_kernel.h"
 
@@ -23,6 +24,15 @@ MapKernel FindMapKernel(const MapTask& task) {
 
 // Room for one step of any kernel: two 512-bit vectors, for complex numbers.
 struct StepBuffer {
+  void FillWith(const Operand& value) {
+    VisitStorageType(value.dtype, [&]<class Word>() {
+      std::array<Word, 16 / sizeof(Word)> words;
+      std::memcpy(words.data(), value.data, sizeof(Word));
+      words.fill(words[0]);
+      for (size_t at = 0; at < bytes.size(); at += 16) std::memcpy(&bytes[at], words.data(), 16);
+    });
+  }
+
   alignas(64) std::array<std::byte, 128> bytes;
 };
 
@@ -150,8 +160,7 @@ void MapFlat(const MapTask& task, MapKernel kernel, int64_t grain) {
   for (int k = 1; k < loop.num_operands; ++k) {
     const Operand& operand = loop.operands[k];
     if (operand.strides[0] != 0) continue;
-    CopyTile(Plane::Packed(values[k].bytes.data(), task.input_dtype, kernel.lanes),
-             {operand.data, operand.dtype, 0, 0}, 1, kernel.lanes);
+    values[k].FillWith(operand);
     repeated |= 1U << k;
   }
   ParallelFor(loop.size, grain, [&](int64_t begin, int64_t end) {

@@ -34,19 +34,30 @@ struct Scanner {
     }
   }
 
-  // Totals that start within a line can overflow or underflow where those from its start do not.
-  NDF_INLINE static bool IsInRange(Vec<A> totals) {
-    if constexpr (std::is_same_v<A, double>) {
-      constexpr A kLeast = std::is_same_v<R, SumReduction> ? 0 : std::numeric_limits<A>::min();
-      return hn::AllTrue(kTag, hn::And(hn::IsFinite(totals), Abs(totals) >= Like(totals, kLeast)));
+  // Scans whole vectors in place. With kChecks, it gives false if a total that starts within a
+  // vector left float64's range, which one from the line's start may not have.
+  template <bool kChecks>
+  NDF_INLINE static bool ScanBlock(A* values, int64_t count, Vec<A>& carry) {
+    constexpr bool kIsChecked = kChecks && std::is_same_v<A, double>;
+    auto zeros_or_nans = hn::Zero(kTag);
+    auto least = hn::Set(kTag, 1);
+    for (int64_t i = 0; i < count; i += kStep) {
+      const auto local = ScanLanes(hn::Load(kTag, values + i));
+      hn::Store(R::Combine(carry, local), kTag, values + i);
+      carry = R::Combine(carry, hn::BroadcastLane<kStep - 1>(local));
+      if constexpr (kIsChecked) zeros_or_nans = hn::Or(zeros_or_nans, hn::Sub(local, local));
+      if constexpr (kIsChecked && !std::is_same_v<R, SumReduction>)
+        least = hn::Min(least, hn::Abs(local));
+    }
+    if constexpr (kIsChecked) {
+      return hn::AllFalse(kTag, hn::Or(hn::IsNaN(zeros_or_nans), least < Like(least, 0x1p-1022)));
     } else {
       return true;
     }
   }
 
-  // Scans one vector's values in order, and gives the new carry.
-  static Vec<A> ScanSerially(Vec<A> carry, A* values) {
-    for (int64_t i = 0; i < kStep; ++i) {
+  static Vec<A> ScanSerially(A* values, int64_t count, Vec<A> carry) {
+    for (int64_t i = 0; i < count; ++i) {
       carry = R::Combine(carry, hn::Set(kTag, values[i]));
       values[i] = hn::GetLane(carry);
     }
@@ -68,14 +79,11 @@ struct Scanner {
             Plane::Packed(reinterpret_cast<std::byte*>(values.data()), kDTypeOf<A>, count);
         hn::Store(hn::Set(kTag, kScanStart<R, A>), kTag, &values[(count - 1) / kStep * kStep]);
         CopyTile(buffer, run_of(in), 1, count);
-        for (int64_t i = 0; i < count; i += kStep) {
-          const auto local = ScanLanes(hn::Load(kTag, &values[i]));
-          if (!IsInRange(local)) [[unlikely]] {
-            carry = ScanSerially(carry, &values[i]);
-            continue;
-          }
-          hn::Store(R::Combine(carry, local), kTag, &values[i]);
-          carry = R::Combine(carry, hn::BroadcastLane<kStep - 1>(local));
+        if (const auto before = carry; in.dtype != DType::kFloat64) {
+          ScanBlock<false>(values.data(), count, carry);
+        } else if (!ScanBlock<true>(values.data(), count, carry)) {
+          CopyTile(buffer, run_of(in), 1, count);
+          carry = ScanSerially(values.data(), count, before);
         }
         CopyTile(run_of(out), buffer, 1, count);
       }

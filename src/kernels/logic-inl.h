@@ -80,16 +80,25 @@ struct IsFiniteFn : Takes<1, kFloatTypes> {
   }
 };
 
-// Whether a float64 total may owe its value to overflow, underflow or the rounding of a center: it
-// is not finite, or is smaller than least + ratio * center^2.
+// Whether a float64 total may owe its value to overflow, underflow or the rounding of a center: its
+// size is not from least + ratio * center^2 to greatest.
 struct IsInaccurateFn : Takes<2, DTypeSet{DType::kFloat64}> {
-  double least;
-  double ratio;
+  double least = 0;
+  double ratio = 0;
+  double greatest = std::numeric_limits<double>::max();
 
   template <class V>
   NDF_INLINE auto operator()(V total, V center) const {
     const V bound = Like(total, least) + Like(total, ratio) * center * center;
-    return Or(Not(IsFinite(total)), Abs(total) < bound);
+    return Not(And(bound <= Abs(total), Abs(total) <= Like(total, greatest)));
+  }
+};
+
+// 1 where the two are equal or both NaN, and 0 elsewhere.
+struct MatchesFn : Takes<2, kWideFloatTypes> {
+  template <class V>
+  NDF_INLINE V operator()(V a, V b) const {
+    return IfThenElse(Or(a == b, And(IsNaN(a), IsNaN(b))), Like(a, 1), Like(a, 0));
   }
 };
 
@@ -180,5 +189,5 @@ struct ShiftFn : Takes<2, kIntegerTypes> {
 
 using LogicFormulas =
     TypeList<EqualFn, NotEqualFn, LessFn, LessEqualFn, OrderAcrossSignsFn, IsCloseFn, IsNaNFn,
-             IsInfFn, IsFiniteFn, IsInaccurateFn, WhereFn, MaximumFn, MinimumFn, ClipFn, ReluFn,
-             AndFn, OrFn, XorFn, InvertFn, ShiftFn<true>, ShiftFn<false>>;
+             IsInfFn, IsFiniteFn, IsInaccurateFn, MatchesFn, WhereFn, MaximumFn, MinimumFn, ClipFn,
+             ReluFn, AndFn, OrFn, XorFn, InvertFn, ShiftFn<true>, ShiftFn<false>>;

@@ -132,11 +132,15 @@ struct InverseDeviationFn : Takes<1, DTypeSet{DType::kFloat64}> {
   }
 };
 
-// (x - mean) * scale * weight + bias. The mean is a sum of two, to carry more digits than x has.
+// (x - mean) * scale * weight + bias.
 struct NormalizeFn : Takes<6, kWideFloatTypes> {
+  // Whether to add `mean_low` to the mean, and to halve a difference that might overflow.
+  bool is_careful;
+
   template <class V>
   NDF_INLINE V operator()(V x, V mean, V mean_low, V scale, V weight, V bias) const {
-    const V half = Like(x, 0.5);  // The whole difference may overflow.
+    if (!is_careful) return (x - mean) * scale * weight + bias;
+    const V half = Like(x, 0.5);
     const V scaled = (x * half - mean * half - mean_low * half) * scale;
     return (scaled + scaled) * weight + bias;
   }

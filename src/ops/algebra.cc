@@ -71,7 +71,9 @@ Array MeanOver(const Array& x, AxisSet axes) {
 }
 
 int64_t CountOver(const Dims& shape, AxisSet axes) {
-  return CountElements(KeptShape(shape, ~axes));
+  int64_t count = 1;
+  for (int axis = 0; axis < shape.size(); ++axis) count *= axes[axis] ? shape[axis] : 1;
+  return count;
 }
 
 Dims KeptShape(Dims shape, AxisSet axes) {

@@ -43,9 +43,12 @@ struct Binary : BinaryCall {
 
 // Whether a number is finite and not 0, but would not stay so in a formula on `dtypes`.
 bool LeavesRange(const Scalar& number, Signature dtypes) {
-  if (!kInexactTypes.Has(dtypes.input) || RealType(dtypes.input) == DType::kFloat64) return false;
   const double size = std::abs(number.ToDouble());
-  if (size == 0 || !std::isfinite(size)) return false;
+  const bool suits_any_float = (size >= 0x1p-24 && size <= 0x1p15) || size == 0;
+  if (suits_any_float || !std::isfinite(size) || !kInexactTypes.Has(dtypes.input) ||
+      RealType(dtypes.input) == DType::kFloat64) {
+    return false;
+  }
   if (dtypes.output != DType::kBool) return !std::isnormal(static_cast<float>(size));
   const float rounded = dtypes.input == DType::kFloat16    ? Widen(Convert<Float16>(size))
                         : dtypes.input == DType::kBFloat16 ? Widen(Convert<BFloat16>(size))

@@ -96,8 +96,7 @@ Reduction ExtremeOf(DType dtype, bool greatest) {
 
 Array AmongExtremes(Grad grad, AxisSet axes, const Array& x, bool greatest) {
   const Array extreme = Reduce(ExtremeOf(x.dtype(), greatest), x, axes);
-  const Formula is_same = Elementwise(scalar::IsCloseFn{{}, 0, 0, /*equal_nan=*/true});
-  const Array is_chosen = AsDType(Evaluate(is_same, {x, extreme}, true), x.dtype());
+  const Array is_chosen = Evaluate<scalar::MatchesFn>(x, extreme);
   return Masked(is_chosen, grad / SumOver(is_chosen, axes));
 }
 

@@ -1,7 +1,5 @@
 // Layers of a network, as functions of their weights.
 
-#include <cmath>
-
 #include "ops/algebra.h"
 #include "ops/elementwise.h"
 #include "ops/native_ops.h"
@@ -63,10 +61,10 @@ struct LayerNorm : Call {
 
   void Normalize(const Array& values, AxisSet axes, const Array& result, Output& out) const {
     const Array widened = AtLeastFloat32(values);
-    const Deviations deviations = Deviations::Of(widened, axes);
+    const Deviations deviations(widened, axes);
     const Array scale(deviations.mean.shape(), widened.dtype(), widened.device());
-    InvertDeviation(deviations.squares, static_cast<double>(CountOver(values.shape(), axes)),
-                    scale);
+    deviations.squares.InverseRoot(static_cast<double>(CountOver(values.shape(), axes)), eps,
+                                   scale);
     if (out.keeps()) {
       const Array normal(values.shape(), DenseStridesLike(values.shape(), values.strides()),
                          widened.dtype(), values.device());
@@ -75,15 +73,6 @@ struct LayerNorm : Call {
       out.Keep(scale);
     }
     deviations.Normalize(widened, scale, Or(weight, 1), Or(bias, -0.0), result);
-  }
-
-  void InvertDeviation(const ScaledTotals& squares, double count, const Array& result) const {
-    Map(InverseDeviationFn{{}, count, eps}, DType::kFloat64, result, {squares.totals()});
-    if (!squares.is_scaled()) return;
-    const Array deviation(result.shape(), DType::kFloat64, result.device());
-    squares.RootOfQuotient(count, deviation);
-    Copy(result, Choose(IsEqual(squares.scales(), 1.0), result,
-                        1.0 / Evaluate<HypotFn>(deviation, std::sqrt(eps))));
   }
 
   static ArrayOrScalar Or(const Array* array, double otherwise) {

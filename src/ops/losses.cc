@@ -27,7 +27,7 @@ struct Loss : Call {
   }
 
   void DeliverTotal(const ScaledTotals& total, const Term& count, DType dtype, Output& out) const {
-    const Array& sum = total.totals();
+    const Array& sum = total.totals;
     const Array& result = out.PrepareOrCast({}, dtype, sum.device());
     total.Divide(reduction == Total::kSum ? Term(1.0) : count,
                  result.View(sum.shape(), sum.strides()));

@@ -49,12 +49,15 @@ struct Arange : NewArray {
     const Scalar first = stop ? start : Scalar(int64_t{0});
     const Scalar& limit = stop ? *stop : start;
     const bool are_integers = IsInteger(first) && IsInteger(limit) && IsInteger(step);
-    const bool is_exact = are_integers || (IsWhole(first) && IsWhole(limit) && IsWhole(step));
     const DType result_dtype = ResultDType(out, are_integers ? DType::kInt64 : DType::kFloat32);
     RequireDType(result_dtype, kNumberTypes, "the result");
     const auto real_first = ValueOf<double>(first);
     const auto real_step = ValueOf<double>(step);
     if (real_step == 0) Refuse("step cannot be 0");
+    // Whole floats count exactly too, where float64 might not.
+    const bool is_large = std::max(std::abs(real_first), std::abs(limit.ToDouble())) >= 0x1p52;
+    const bool is_exact =
+        are_integers || (is_large && IsWhole(first) && IsWhole(limit) && IsWhole(step));
 
     const std::optional<int64_t> size = is_exact ? CountExactly(first, limit) : Count(first, limit);
     if (!size) Refuse("cannot count from {} to {} in steps of {}", first, limit, step);

@@ -102,20 +102,22 @@ struct Variance : ReductionCall {
       kTakesRoot ? squares.RootOfQuotient(freedom, result) : squares.Divide(freedom, result);
     };
     const std::optional<Array> squares = SpreadInOnePass(*x, lines.axes());
-    squares ? write({*squares, 2}) : write(Deviations::Of(*x, lines.axes()).squares);
+    squares ? write({*squares, 2}) : write(Deviations(*x, lines.axes()).squares);
   }
 
   void Differentiate(Tape& tape) const override {
     const auto gradient = [less = correction](Grad g, AxisSet axes, Value v) {
       const auto count = static_cast<double>(CountOver(v.shape(), axes));
       const double freedom = std::max(count - less, 0.0);
-      const Deviations deviations = Deviations::Of(v, axes);
+      const Deviations deviations(v, axes);
       Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
       if (kTakesRoot) {
-        const Array root(deviations.mean.shape(), v.dtype(), v.device());
-        deviations.squares.RootOfQuotient(count, root);
-        deviations.Normalize(v, Choose(root, 1.0 / root, 0.0),
-                             Choose(root, g / std::sqrt(count * freedom), 0.0), 0.0, result);
+        const Array scale(deviations.mean.shape(), v.dtype(), v.device());
+        deviations.squares.InverseRoot(count, 0, scale);
+        // Equal values have no slope, and get 0.
+        Map(WhereFn(), kWide, scale, {deviations.squares.totals, scale, Scalar(0.0)});
+        deviations.Normalize(v, scale, g * (freedom > 0 ? 1 / std::sqrt(count * freedom) : 0), 0.0,
+                             result);
       } else {
         deviations.Normalize(v, 2 / freedom, g, 0.0, result);
       }
@@ -177,15 +179,16 @@ struct Norm : ReductionCall {
       return Copy(result, SumOver(sizes, axes));
     }
     const Array sums = SumOfPowers(sizes, axes);
-    const std::optional<Array> out_of_range =
-        x->size() > 0 ? InaccurateLines({{}, kLeastAccurateTotal, 0}, sums) : std::nullopt;
-    if (!out_of_range) return Map(PowFn(), kWide, result, {sums, Scalar(1 / p)});
+    constexpr IsInaccurateFn kTest{{}, kLeastAccurateTotal};
+    if (x->size() == 0 || !IsAnyInaccurate(kTest, sums)) {
+      return Map(PowFn(), kWide, result, {sums, Scalar(1 / p)});
+    }
 
     // Relative to the size that counts most, every power is from 0 to 1.
     const Array again = Evaluate<AbsFn>(AsDType(*x, kWide));
     const Array extremes = Reduce(ExtremeOf(kWide, p > 0), again, axes);
     const Array usable = Choose(IsLess(extremes, INFINITY), Choose(extremes, extremes, 1.0), 1.0);
-    const Array scales = Choose(*out_of_range, usable, 1.0);
+    const Array scales = Choose(InaccurateLines(kTest, sums), usable, 1.0);
     Copy(result, Evaluate<PowFn>(SumOfPowers(again / scales, axes), 1 / p) * scales);
   }
 

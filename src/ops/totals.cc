@@ -33,18 +33,25 @@ bool AddsInFloat32(const Array& x) {
   return ComputeType(x.dtype()) == DType::kFloat32 && x.device().is_cpu();
 }
 
-Array MeansOf(const Array& x, AxisSet axes) {
-  const ScaledTotals sums = SumsOf(x, axes);
-  sums.Divide(Scalar(CountOver(x.shape(), axes)), sums.totals());
-  return sums.totals();
+// Many are all finite if their sum is, which is quicker to find.
+bool AreFinite(const Array& totals) {
+  if (totals.size() <= 512) return !IsAnyInaccurate({}, totals);
+  return AreFinite(ReduceFloats<SumReduction>(totals, AllAxes(totals.ndim())));
 }
 
-// Replaces the chosen lines' squares by `factor` times those of x, which is float64.
-ScaledTotals Rescaled(const Array& squares, const Array& chosen, const Array& x, AxisSet axes,
-                      double factor) {
+Array MeansOf(const Array& x, AxisSet axes) {
+  ScaledTotals sums = SumsOf(x, axes);
+  sums.Divide(Scalar(CountOver(x.shape(), axes)), sums.totals);
+  return std::move(sums.totals);
+}
+
+// Replaces the squares of those lines by `factor` times the ones of x, which is float64.
+void Rescale(ScaledTotals& squares, const Array& lines, const Array& x, AxisSet axes,
+             double factor) {
   const Array scales = ScalesOf(x, axes);
   const Array again = ReduceFloats<SquaredDistanceSum>(x / scales, axes) * factor;
-  return {Choose(chosen, again, squares), 2, Choose(chosen, scales, 1.0)};
+  squares.totals = Choose(lines, again, squares.totals);
+  squares.scales = Choose(lines, scales, 1.0);
 }
 
 // Half of each element's distance from its line's `mean`. The whole might overflow.
@@ -58,16 +65,20 @@ Array HalfDeviations(const Array& x, AxisSet axes, const Array& mean) {
 
 // In order, with the exponent kept apart so that only the result can leave the range.
 double ProductOf(std::span<const double> factors) {
-  double fraction = 1;
+  double scaled = 1;
   int64_t exponent = 0;
   for (const double factor : factors) {
+    if (const double next = scaled * factor;
+        std::abs(next) > 0x1p-500 && std::abs(next) < 0x1p500) {
+      scaled = next;
+      continue;
+    }
     int own = 0;
     int carried = 0;
-    fraction = std::frexp(fraction * std::frexp(factor, &own), &carried);
-    if (!std::isfinite(fraction)) continue;  // Its exponents are unspecified.
-    exponent += own + carried;
+    scaled = std::frexp(scaled * std::frexp(factor, &own), &carried);
+    if (std::isfinite(scaled)) exponent += own + carried;  // Or else they are unspecified.
   }
-  return std::ldexp(fraction, static_cast<int>(std::clamp<int64_t>(exponent, -4096, 4096)));
+  return std::ldexp(scaled, static_cast<int>(std::clamp<int64_t>(exponent, -4096, 4096)));
 }
 
 // x on the host as float64, with each line's elements together.
@@ -78,77 +89,89 @@ Array HostLines(const Array& x, AxisSet axes) {
       if (axes[axis] == is_reduced) order.push_back(axis);
     }
   }
-  return CopyOf(PermuteDims(x, order), kWide, Device());
+  return Contiguous(PermuteDims(x, order), kWide, Device());
 }
 
 }  // namespace
 
 void ScaledTotals::Divide(const Term& divisor, const Array& result) const {
-  if (!is_scaled()) return Map(DivideFn(), kWide, result, {totals_, divisor});
-  const Array quotients = totals_ / divisor * scales_;
-  Copy(result, degree_ == 1 ? quotients : quotients * scales_);
+  if (!is_scaled()) return Map(DivideFn(), kWide, result, {totals, divisor});
+  const Array quotients = totals / divisor * scales;
+  Copy(result, degree == 1 ? quotients : quotients * scales);
 }
 
 void ScaledTotals::RootOfQuotient(double divisor, const Array& result) const {
-  if (is_scaled()) return Copy(result, Evaluate<SqrtFn>(totals_ / divisor) * scales_);
-  if (divisor == 1) return Map(SqrtFn(), kWide, result, {totals_});
-  Map(DivideFn(), kWide, totals_, {totals_, Scalar(divisor)});
-  Map(SqrtFn(), kWide, result, {totals_});
+  if (is_scaled()) return Copy(result, Evaluate<SqrtFn>(totals / divisor) * scales);
+  if (divisor == 1) return Map(SqrtFn(), kWide, result, {totals});
+  Map(DivideFn(), kWide, totals, {totals, Scalar(divisor)});
+  Map(SqrtFn(), kWide, result, {totals});
+}
+
+void ScaledTotals::InverseRoot(double count, double eps, const Array& result) const {
+  Map(InverseDeviationFn{{}, count, eps}, kWide, result, {totals});
+  if (!is_scaled()) return;
+  const Array root = Evaluate<SqrtFn>(totals / count) * scales;
+  Copy(result, Choose(IsEqual(scales, 1.0), result, 1.0 / Evaluate<HypotFn>(root, std::sqrt(eps))));
 }
 
 const Array& ScaledTotals::Unscaled() const {
-  if (is_scaled()) Divide(1.0, totals_);
-  return totals_;
+  if (is_scaled()) Divide(1.0, totals);
+  return totals;
 }
 
-std::optional<Array> InaccurateLines(const IsInaccurateFn& test, const Array& totals,
-                                     const Array* centers) {
-  if (totals.device().is_cpu()) {
-    bool is_any = false;
-    VisitDType(totals.dtype(), [&]<class T>() {
-      if constexpr (kFloatTypes.Has(kDTypeOf<T>)) {
-        for (int64_t i = 0; i < totals.size(); ++i) {
-          is_any |= test(Convert<double>(reinterpret_cast<const T*>(totals.data())[i]),
-                         centers != nullptr ? HostValues(*centers)[i] : 0.0);
-        }
-      }
-    });
-    if (!is_any) return std::nullopt;
+bool IsAnyInaccurate(const IsInaccurateFn& test, const Array& totals, const Array* centers) {
+  // Looking at a few totals takes less time than starting a kernel.
+  if (!totals.device().is_cpu() || totals.size() > 512) {
+    const Array any = Reduce(ExtremeOf(DType::kBool, true), InaccurateLines(test, totals, centers),
+                             AllAxes(totals.ndim()));
+    return *CopyOf(any, DType::kBool, Device()).data() != std::byte{0};
   }
+  const auto is_any = [&]<class T>() {
+    for (int64_t i = 0; i < totals.size(); ++i) {
+      const auto total = Convert<double>(reinterpret_cast<const T*>(totals.data())[i]);
+      if (test(total, centers != nullptr ? HostValues(*centers)[i] : 0.0)) return true;
+    }
+    return false;
+  };
+  switch (totals.dtype()) {
+    case DType::kFloat16: return is_any.template operator()<Float16>();
+    case DType::kBFloat16: return is_any.template operator()<BFloat16>();
+    case DType::kFloat32: return is_any.template operator()<float>();
+    default: return is_any.template operator()<double>();
+  }
+}
+
+Array InaccurateLines(const IsInaccurateFn& test, const Array& totals, const Array* centers) {
   Array mask(totals.shape(), DType::kBool, totals.device());
   Map(test, {kWide, DType::kBool}, mask, {totals, centers != nullptr ? Term(*centers) : Term(0.0)});
-  const Array any = Reduce(ExtremeOf(DType::kBool, true), mask, AllAxes(mask.ndim()));
-  if (*CopyOf(any, DType::kBool, Device()).data() == std::byte{0}) return std::nullopt;
   return mask;
 }
 
 ScaledTotals SumsOf(const Array& x, AxisSet axes, std::optional<DType> wanted) {
-  Array sums = ReduceFloats<SumReduction>(x, axes, nullptr, wanted);
-  if (x.dtype() != kWide && !AddsInFloat32(x)) return {std::move(sums), 1};
-  // Many sums are all finite if their own sum is, which is quicker to find.
-  constexpr IsInaccurateFn kOverflowed{{}, 0, 0};
-  const bool are_finite =
-      sums.size() > 64 &&
-      !InaccurateLines(kOverflowed, ReduceFloats<SumReduction>(sums, AllAxes(sums.ndim())));
-  const std::optional<Array> lines = are_finite ? std::nullopt : InaccurateLines(kOverflowed, sums);
-  if (!lines) return {std::move(sums), 1};
-  constexpr double kScale = 0x1p64;  // More than any line's length.
-  const Array again = ReduceFloats<SumReduction>(AsDType(x, kWide) / kScale, axes);
-  return {Choose(*lines, again, sums), 1, Choose(*lines, AsArray(Scalar(kScale), kWide, x), 1.0)};
+  ScaledTotals sums{ReduceFloats<SumReduction>(x, axes, nullptr, wanted), 1};
+  if ((x.dtype() == kWide || AddsInFloat32(x)) && !AreFinite(sums.totals)) {
+    constexpr double kScale = 0x1p64;  // More than any line's length.
+    const Array lines = InaccurateLines({}, sums.totals);
+    const Array again = ReduceFloats<SumReduction>(AsDType(x, kWide) / kScale, axes);
+    sums.totals = Choose(lines, again, sums.totals);
+    sums.scales = Choose(lines, AsArray(Scalar(kScale), kWide, x), 1.0);
+  }
+  return sums;
 }
 
 ScaledTotals SquaresOf(const Array& x, AxisSet axes) {
-  Array squares = ReduceFloats<SquaredDistanceSum>(x, axes);
-  if (x.dtype() != kWide || x.size() == 0) return {std::move(squares), 2};
-  const std::optional<Array> lines = InaccurateLines({{}, kLeastAccurateTotal, 0}, squares);
-  return lines ? Rescaled(squares, *lines, x, axes, 1) : ScaledTotals(std::move(squares), 2);
+  constexpr IsInaccurateFn kTest{{}, kLeastAccurateTotal};
+  ScaledTotals squares{ReduceFloats<SquaredDistanceSum>(x, axes), 2};
+  if (x.dtype() == kWide && x.size() > 0 && IsAnyInaccurate(kTest, squares.totals)) {
+    Rescale(squares, InaccurateLines(kTest, squares.totals), x, axes, 1);
+  }
+  return squares;
 }
 
 Array ProductsOf(const Array& x, AxisSet axes, std::optional<DType> wanted) {
   Array products = ReduceFloats<ProductReduction>(x, axes, nullptr, wanted);
-  if (!kFloatTypes.Has(x.dtype())) return products;
-  const IsInaccurateFn test{{}, std::numeric_limits<double>::min(), 0};
-  if (!InaccurateLines(test, products)) return products;
+  const IsInaccurateFn test{{}, std::numeric_limits<double>::min()};
+  if (!kFloatTypes.Has(x.dtype()) || !IsAnyInaccurate(test, products)) return products;
   const Array lines = HostLines(x, axes);
   const Array host = CopyOf(products, kWide, Device());
   const size_t length = lines.size() / host.size();
@@ -161,41 +184,37 @@ Array ProductsOf(const Array& x, AxisSet axes, std::optional<DType> wanted) {
 }
 
 // Two passes, since summing plain squares would lose every digit when the mean is large.
-Deviations Deviations::Of(const Array& x, AxisSet axes) {
-  Array mean = MeansOf(x, axes);
-  Array squares = ReduceFloats<SquaredDistanceSum>(x, axes, &mean);
-  const auto count = static_cast<double>(CountOver(x.shape(), axes));
+Deviations::Deviations(const Array& x, AxisSet axes)
+    : mean(MeansOf(x, axes)), squares{ReduceFloats<SquaredDistanceSum>(x, axes, &mean), 2} {
+  const bool is_narrow = ItemSize(x.dtype()) < ItemSize(kWide);
+  if (x.size() == 0 || (is_narrow && !AddsInFloat32(x))) return;
   // The mean's rounding shows once the deviations are 2^6 or, in float64, 2^12 times smaller.
-  std::optional<Array> lines;
-  if (AddsInFloat32(x)) {
-    lines = InaccurateLines({{}, 0, count * 0x1p-12}, squares, &mean);
-  } else if (ItemSize(x.dtype()) == ItemSize(kWide)) {
-    lines = InaccurateLines({{}, kLeastAccurateTotal, count * 0x1p-24}, squares, &mean);
-  }
-  if (!lines || x.size() == 0) return {std::move(mean), {}, {std::move(squares), 2}};
-  if (AddsInFloat32(x)) {
+  const auto count = static_cast<double>(CountOver(x.shape(), axes));
+  const IsInaccurateFn test = is_narrow ? IsInaccurateFn{{}, 0, count * 0x1p-12, 0x1p250}
+                                        : IsInaccurateFn{{}, kLeastAccurateTotal, count * 0x1p-24};
+  if (!IsAnyInaccurate(test, squares.totals, &mean)) return;
+  const Array lines = InaccurateLines(test, squares.totals, &mean);
+  if (is_narrow) {
     const Array wide = AsDType(x, kWide);
-    mean = Choose(*lines, MeansOf(wide, axes), mean);
-    return {mean,
-            {},
-            {Choose(*lines, ReduceFloats<SquaredDistanceSum>(wide, axes, &mean), squares), 2}};
+    mean = Choose(lines, MeansOf(wide, axes), mean);
+    mean_low = Choose(lines, mean - AsDType(mean, DType::kFloat32), 0.0);
+    squares.totals =
+        Choose(lines, ReduceFloats<SquaredDistanceSum>(wide, axes, &mean), squares.totals);
+    return;
   }
   const Array halves = HalfDeviations(x, axes, mean);
   const Array half_error = MeansOf(halves, axes);
-  return {mean, Choose(*lines, half_error * 2.0, 0.0),
-          Rescaled(squares, *lines, halves - half_error, axes, 4)};
+  mean_low = Choose(lines, half_error * 2.0, 0.0);
+  Rescale(squares, lines, halves - half_error, axes, 4);
 }
 
 void Deviations::Normalize(const Array& x, const Term& scale, const Term& weight, const Term& bias,
                            const Array& result) const {
-  if (x.dtype() == kWide) {
-    const Term low = mean_error.is_none() ? Term(0.0) : Term(mean_error);
-    return Map(NormalizeFn(), kWide, result, {x, mean, low, scale, weight, bias});
-  }
   const Array high = AsDType(mean, x.dtype());
-  const Array low(mean.shape(), x.dtype(), x.device());
-  Map(SubtractFn(), kWide, low, {mean, high});
-  Map(NormalizeFn(), x.dtype(), result, {x, high, low, scale, weight, bias});
+  // A GPU has not checked its narrow lines, so it takes care with all of them.
+  const Array low = x.dtype() == kWide || AddsInFloat32(x) ? mean_low : mean - high;
+  Map(NormalizeFn{{}, !low.is_none()}, x.dtype(), result,
+      {x, high, low.is_none() ? Term(0.0) : Term(low), scale, weight, bias});
 }
 
 }  // namespace ndforge

@@ -21,27 +21,24 @@ Array ReduceFloats(const Array& x, AxisSet axes, const Array* center = nullptr,
 }
 
 // The totals of x / scales, where those of x itself might be out of range.
-class ScaledTotals {
- public:
-  // `degree` is 1 for sums, and 2 for sums of squares. No scales means all 1.
-  ScaledTotals(Array totals, int degree, Array scales = {})
-      : totals_(std::move(totals)), scales_(std::move(scales)), degree_(degree) {}
+struct ScaledTotals {
+  ScaledTotals(Array plain, int their_degree) : totals(std::move(plain)), degree(their_degree) {}
 
-  const Array& totals() const { return totals_; }
-  const Array& scales() const { return scales_; }
-  bool is_scaled() const { return !scales_.is_none(); }
+  bool is_scaled() const { return !scales.is_none(); }
 
-  // These write total / divisor, and for sums of squares its root. They may overwrite totals(),
+  // These write total / divisor, and for sums of squares its root. They may overwrite the totals,
   // which may also be the result.
   void Divide(const Term& divisor, const Array& result) const;
   void RootOfQuotient(double divisor, const Array& result) const;
 
+  // Writes 1 / sqrt(total / count + eps), for sums of squares.
+  void InverseRoot(double count, double eps, const Array& result) const;
+
   const Array& Unscaled() const;
 
- private:
-  Array totals_;
-  Array scales_;
-  int degree_;
+  Array totals;
+  int degree;    // 1 for sums, and 2 for sums of squares.
+  Array scales;  // None if all are 1.
 };
 
 // For a real x. A backend may give the totals in the `wanted` dtype.
@@ -51,21 +48,23 @@ Array ProductsOf(const Array& x, AxisSet axes, std::optional<DType> wanted = {})
 
 // Each line's mean, and the sum of its squared deviations from that.
 struct Deviations {
-  static Deviations Of(const Array& x, AxisSet axes);
+  Deviations(const Array& x, AxisSet axes);
 
   // Writes (x - mean) * scale * weight + bias. x is float32 or float64, and so is `scale`.
   void Normalize(const Array& x, const Term& scale, const Term& weight, const Term& bias,
                  const Array& result) const;
 
   Array mean;
-  Array mean_error;  // What rounding took from the mean, or none if that does not matter.
+  Array mean_low;  // What rounding to x's dtype takes from the mean, or none if that is too little.
   ScaledTotals squares;
 };
 
-// The mask of the lines for which the test holds, or nothing if it holds for none. `centers` is
+// Whether the test holds for any line, and the mask of those for which it does. `centers` is
 // float64 and laid out like the totals, and null stands for zeros.
-std::optional<Array> InaccurateLines(const scalar::IsInaccurateFn& test, const Array& totals,
-                                     const Array* centers = nullptr);
+bool IsAnyInaccurate(const scalar::IsInaccurateFn& test, const Array& totals,
+                     const Array* centers = nullptr);
+Array InaccurateLines(const scalar::IsInaccurateFn& test, const Array& totals,
+                      const Array* centers = nullptr);
 
 // Smaller totals may have lost digits in subnormal terms.
 inline constexpr double kLeastAccurateTotal = 0x1p-900;

@@ -39,7 +39,7 @@ void FreeInTurn(Step* step) noexcept {
 
 }  // namespace
 
-std::shared_ptr<Step> Step::Create() { return {new Step, FreeInTurn}; }
+std::shared_ptr<Step> Step::Create() { return {new Step, FreeInTurn, SmallAllocator<Step>()}; }
 
 // NOLINTNEXTLINE(modernize-pass-by-value): moving a Place would copy it a second time.
 Node::Node(Kind node_kind, const char* op, const Place& whole, DType its_dtype, Device its_device)

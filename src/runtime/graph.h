@@ -8,9 +8,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <vector>
 
 #include "base/object_lock.h"
+#include "base/small_blocks.h"
 #include "core/array.h"
 #include "runtime/saved_value.h"
 
@@ -29,7 +29,7 @@ struct Place {
   int64_t size;
 };
 
-using SavedValues = std::vector<std::shared_ptr<SavedValue>>;
+using SavedValues = SmallVector<std::shared_ptr<SavedValue>>;
 
 struct Node;
 
@@ -50,7 +50,7 @@ struct Step {
   // Frees without recursion, however long the chain behind it is.
   static std::shared_ptr<Step> Create();
 
-  std::vector<Input> inputs;
+  SmallVector<Input> inputs;
   SavedValues saved;
   // If the call wrote into an existing array: which elements, and what had written the others.
   std::optional<Place> written;

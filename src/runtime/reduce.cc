@@ -19,10 +19,9 @@ bool IsDensest(const Array& x, int axis) {
   return true;
 }
 
-// A view in which the longest evenly spaced run of `axes` is one axis, which it returns. The run's
-// other axes get size one.
-int MergeLongestRun(Array& x, AxisSet axes) {
-  Dims shape = x.shape();
+// Changes `shape`, which is x's, so that the longest evenly spaced run of `axes` is one axis, which
+// it returns. The run's other axes get size one.
+int MergeLongestRun(const Array& x, AxisSet axes, Dims& shape) {
   const Dims& strides = x.strides();
   for (bool merged = axes.count() > 1; std::exchange(merged, false);) {
     for (int inner = 0; inner < shape.size(); ++inner) {
@@ -38,19 +37,13 @@ int MergeLongestRun(Array& x, AxisSet axes) {
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (axes[axis] && (longest < 0 || shape[axis] > shape[longest])) longest = axis;
   }
-  if (!(shape == x.shape())) x = x.View(shape, strides);
   return longest;
 }
 
-struct Partial {
-  Array totals;
-  Array positions;  // None unless they are wanted.
-};
-
 // One launch. It shrinks `axis` to its number of parts, or only converts if `axis` is negative.
-Partial ReduceAxis(const Reduction& reduction, const Partial& from, int axis, const Array* center,
-                   bool locates, decltype(Backend::reduce) Backend::* kernel = &Backend::reduce) {
-  const Array& x = from.totals;
+// `positions`, unless null, holds where x's elements came from, and gets where the results do.
+Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Array* center,
+                 Array* positions, decltype(Backend::reduce) Backend::* kernel = &Backend::reduce) {
   const Backend& backend = BackendFor(x.device());
   Dims shape = x.shape();
   ReduceTask task;
@@ -69,28 +62,32 @@ Partial ReduceAxis(const Reduction& reduction, const Partial& from, int axis, co
   const bool converts = backend.converts_totals && task.parts == 1;
   const DType dtype =
       converts ? reduction.wanted_dtype.value_or(reduction.total_dtype) : reduction.total_dtype;
-  Partial result{.totals = Array(shape, strides, dtype, x.device()),
-                 .positions = locates ? Array(shape, strides, DType::kInt64, x.device()) : Array()};
-  if (lines == 0) return result;
+  Array totals(shape, strides, dtype, x.device());
   task.part_stride = axis < 0 ? 0 : strides[axis] * ItemSize(dtype);
-  task.output_positions = reinterpret_cast<int64_t*>(result.positions.data());
-  task.input_positions = reinterpret_cast<const int64_t*>(from.positions.data());
+  task.input_positions = task.output_positions = nullptr;
+  Array earlier_positions;
+  if (positions != nullptr) {
+    earlier_positions = std::exchange(*positions, Array(shape, strides, DType::kInt64, x.device()));
+    task.input_positions = reinterpret_cast<const int64_t*>(earlier_positions.data());
+    task.output_positions = reinterpret_cast<int64_t*>(positions->data());
+  }
+  if (lines == 0) return totals;
 
   const Element zero{.dtype = reduction.total_dtype, .bytes = {}};
   LoopBuilder builder(task.loop, starts, lines);
   // Empty lines start nowhere, and their data may be null.
   task.length > 0 ? builder.Add(x) : builder.Add(x.data(), x.dtype(), Dims::Filled(x.ndim(), 0));
-  builder.Add(result.totals);
+  builder.Add(totals);
   center != nullptr ? builder.Add(*center) : builder.Add(zero);
   builder.Finish();
   AnnounceWork(x.size());
   Check((backend.*kernel)(QueueFor(x.device()), task), x.device());
-  return result;
+  return totals;
 }
 
-bool HasMoreToReduce(const Array& x, AxisSet axes) {
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (axes[axis] && x.shape()[axis] > 1) return true;
+bool HasMoreToReduce(const Dims& shape, AxisSet axes) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis] && shape[axis] > 1) return true;
   }
   return false;
 }
@@ -101,17 +98,21 @@ Reduction MergerOf(const Reduction& reduction) {
   return {reduction.merger, reduction.merger, reduction.total_dtype, reduction.total_dtype};
 }
 
-Partial ReduceFully(Reduction reduction, Partial partial, AxisSet axes, const Array* center,
-                    bool locates) {
+Array ReduceFully(Reduction reduction, const Array& x, AxisSet axes, const Array* center,
+                  Array* positions) {
+  Dims shape = x.shape();
+  const int axis = MergeLongestRun(x, axes, shape);
   const std::optional<DType> wanted = reduction.wanted_dtype;
-  do {
-    const int axis = MergeLongestRun(partial.totals, axes);
-    const bool is_last = axis >= 0 && !HasMoreToReduce(partial.totals, AxisSet(axes).reset(axis));
-    reduction.wanted_dtype = is_last ? wanted : std::nullopt;
-    partial = ReduceAxis(reduction, partial, axis, std::exchange(center, nullptr), locates);
-    reduction = MergerOf(reduction);
-  } while (HasMoreToReduce(partial.totals, axes));
-  return partial;
+  if (axis < 0 || HasMoreToReduce(shape, AxisSet(axes).reset(axis))) reduction.wanted_dtype.reset();
+  Array totals = shape == x.shape()
+                     ? ReduceAxis(reduction, x, axis, center, positions)
+                     : ReduceAxis(reduction, x.View(shape, x.strides()), axis, center, positions);
+  if (HasMoreToReduce(totals.shape(), axes)) {
+    Reduction merger = MergerOf(reduction);
+    merger.wanted_dtype = wanted;
+    totals = ReduceFully(merger, totals, axes, nullptr, positions);
+  }
+  return totals;
 }
 
 void DescribeLines(LinesTask& task, const Array& x, int axis, const Array& out) {
@@ -131,7 +132,7 @@ void DescribeLines(LinesTask& task, const Array& x, int axis, const Array& out) 
 }  // namespace
 
 Array Reduce(const Reduction& reduction, const Array& x, AxisSet axes, const Array* center) {
-  if (x.size() > 0) return ReduceFully(reduction, {x, {}}, axes, center, false).totals;
+  if (x.size() > 0) return ReduceFully(reduction, x, axes, center, nullptr);
   // One empty axis stands for all that are reduced.
   Dims shape = x.shape();
   int empty_axis = -1;
@@ -141,11 +142,13 @@ Array Reduce(const Reduction& reduction, const Array& x, AxisSet axes, const Arr
   }
   if (empty_axis >= 0) shape[empty_axis] = 0;
   const Array nothing(shape, x.dtype(), x.device());
-  return ReduceAxis(reduction, {nothing, {}}, empty_axis, center, false).totals;
+  return ReduceAxis(reduction, nothing, empty_axis, center, nullptr);
 }
 
 Array Locate(const Reduction& extreme, const Array& x, int axis) {
-  return ReduceFully(extreme, {x, {}}, AxisSet().set(axis), nullptr, true).positions;
+  Array positions;
+  ReduceFully(extreme, x, AxisSet().set(axis), nullptr, &positions);
+  return positions;
 }
 
 std::optional<Array> SpreadInOnePass(const Array& x, AxisSet axes) {
@@ -153,12 +156,11 @@ std::optional<Array> SpreadInOnePass(const Array& x, AxisSet axes) {
   constexpr int64_t kLongestLine = int64_t{1} << 26;
   const bool is_narrow = ComputeType(x.dtype()) == DType::kFloat32;
   if (BackendFor(x.device()).spread == nullptr || !is_narrow || x.size() == 0) return {};
-  Partial merged{x, {}};
-  const int axis = MergeLongestRun(merged.totals, axes);
-  if (axis < 0 || merged.totals.shape()[axis] > kLongestLine) return {};
-  if (HasMoreToReduce(merged.totals, axes.reset(axis))) return {};
+  Dims shape = x.shape();
+  const int axis = MergeLongestRun(x, axes, shape);
+  if (axis < 0 || shape[axis] > kLongestLine || HasMoreToReduce(shape, axes.reset(axis))) return {};
   const auto squares = Reduction::Of<scalar::SquaredDistanceSum>(DType::kFloat32);
-  return ReduceAxis(squares, merged, axis, nullptr, false, &Backend::spread).totals;
+  return ReduceAxis(squares, x.View(shape, x.strides()), axis, nullptr, nullptr, &Backend::spread);
 }
 
 bool SoftmaxInOneStep(const Array& x, AxisSet axes, bool takes_log, const Array& out) {

@@ -13,7 +13,6 @@ namespace {
 
 // x without the repeats of a broadcast.
 Array Distinct(const Array& x) {
-  if (x.is_contiguous()) return x;
   Dims shape = x.shape();
   for (int axis = 0; axis < x.ndim(); ++axis) {
     if (x.strides()[axis] == 0) shape[axis] = 1;
@@ -23,10 +22,12 @@ Array Distinct(const Array& x) {
 
 // Laid out like x, so that what is computed from it rounds in the same way.
 std::shared_ptr<const Array> RoomFor(const Array& x) {
-  if (x.is_contiguous()) return std::make_shared<const Array>(x.shape(), x.dtype(), x.device());
+  const SmallAllocator<Array> allocator;
+  if (x.is_contiguous())
+    return std::allocate_shared<Array>(allocator, x.shape(), x.dtype(), x.device());
   const Dims shape = Distinct(x).shape();
   const Array room(shape, DenseStridesLike(shape, x.strides()), x.dtype(), x.device());
-  return std::make_shared<const Array>(BroadcastTo(room, x.shape()));
+  return std::allocate_shared<Array>(allocator, BroadcastTo(room, x.shape()));
 }
 
 bool HoldsSameBytes(const Array& copy, const Array& x) {
@@ -43,7 +44,7 @@ std::shared_ptr<const Array> SnapshotOf(const Array& x) {
   std::shared_ptr<const Array> copy = is_remembered ? GetGuarded(slot).lock() : nullptr;
   if (copy != nullptr && HoldsSameBytes(*copy, x)) return copy;
   copy = RoomFor(x);
-  Copy(Distinct(*copy), Distinct(x));
+  x.is_contiguous() ? Copy(*copy, x) : Copy(Distinct(*copy), Distinct(x));
   if (is_remembered) SetGuarded(slot, std::weak_ptr(copy));
   return copy;
 }
@@ -58,24 +59,26 @@ SavedValue::SavedValue(const Array& x)
 }
 
 SavedValue::~SavedValue() {
+  if (has_copy_) return;  // It has left the list.
   const auto lock = GraphLock();
   Unlink();
 }
 
 std::shared_ptr<SavedValue> SavedValue::Of(const Array& x, When when) {
-  auto saved = std::make_shared<SavedValue>(x);
+  auto saved = std::allocate_shared<SavedValue>(SmallAllocator<SavedValue>(), x);
   Storage& storage = x.storage();
-  {
+  if (!storage.is_adopted()) {
     // Under the lock, so that an export on another thread either shows here or finds this.
     const auto lock = GraphLock();
-    if (!storage.is_foreign()) {
+    if (!storage.is_exported()) {
       saved->link = &storage.dependents();
       saved->next = std::exchange(storage.dependents(), saved.get());
       if (saved->next != nullptr) saved->next->link = &saved->next;
       return saved;
     }
   }
-  saved->SetCopy(when == When::kNow ? SnapshotOf(x) : RoomFor(x));
+  saved->copy_ = when == When::kNow ? SnapshotOf(x) : RoomFor(x);
+  saved->has_copy_.store(true, std::memory_order_relaxed);
   return saved;
 }
 

@@ -19,7 +19,7 @@ class SavedValue : public Dependent, public std::enable_shared_from_this<SavedVa
   // With kAfterWrite, x is yet to be computed, and Refresh() must follow.
   static std::shared_ptr<SavedValue> Of(const Array& x, When when = When::kNow);
 
-  explicit SavedValue(const Array& x);  // For make_shared alone.
+  explicit SavedValue(const Array& x);  // For allocate_shared alone.
   ~SavedValue();
   SavedValue(const SavedValue&) = delete;
   SavedValue& operator=(const SavedValue&) = delete;

@@ -108,9 +108,9 @@ void Tape::Fulfil(Produced which, const Array& value) {
 std::shared_ptr<Node> Tape::NodeFor(const char* op_name, const Array& result,
                                     const Node* previous) {
   Fulfil(kResult, result);
-  auto node = std::make_shared<Node>(Node::Kind::kComputed, op_name,
-                                     previous != nullptr ? previous->base : BaseOf(result),
-                                     result.dtype(), result.device());
+  auto node = std::allocate_shared<Node>(SmallAllocator<Node>(), Node::Kind::kComputed, op_name,
+                                         previous != nullptr ? previous->base : BaseOf(result),
+                                         result.dtype(), result.device());
   if (node->base != Place(result)) step().written.emplace(result);
   node->step = step_;
   MakeRoomForNode(result);

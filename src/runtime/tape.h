@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "runtime/arg_values.h"
 #include "runtime/gradients.h"
@@ -91,7 +90,7 @@ class Tape final : Keeper {
 
   Array target_;
   std::shared_ptr<Step> step_;
-  std::vector<std::pair<int, Produced>> promised_;  // Slots that the call's own values fill.
+  SmallVector<std::pair<int, Produced>> promised_;  // Slots that the call's own values fill.
   int num_kept_ = 0;
   bool is_forbidden_ = false;
 };

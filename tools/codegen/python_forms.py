@@ -35,6 +35,11 @@ _FILLS = {
     "zero_": ("array.zeros", [], "Sets every element to zero."),
 }
 
+_WHERE_NOTE = (
+    "This array is the condition, but PyTorch's method takes that as its first argument. So that "
+    "such a call is not misread, this array must hold bools and `x1` must not."
+)
+
 
 @dataclass(frozen=True)
 class Form:
@@ -82,6 +87,9 @@ def methods(registry: Registry) -> list[Form]:
             doc = f"Writes `self.{method.name}(...)` into `self`, and returns it."
             name, receiver = f"{method.name}_", f"{first}=out"
             forms.append(replace(method, name=name, doc=doc, takes_out=False, receiver=receiver))
+    where = registry["math.where"]
+    doc = f"{where.doc}\n\n{_WHERE_NOTE}"
+    forms.append(Form("where", where, where.args[1:], doc, True, receiver="?condition"))
     for name, (op_name, arg_names, doc) in _FILLS.items():
         op = registry[op_name]
         receiver = "x=out" if op_name.endswith("_like") else "out"

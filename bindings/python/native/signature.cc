@@ -4,9 +4,27 @@
 #include <span>
 #include <string>
 
+#include "dtypes.h"
 #include "numbers.h"
 
 namespace ndf::python {
+namespace {
+
+bool HoldsBools(PyObject* object) {
+  if (object == nullptr || IsPlainNumber(object)) return false;
+  if (const Array* array = UnwrapArray(object)) return array->dtype() == NDF_BOOL;
+  return PyObject_HasAttrString(object, "dtype") != 0 &&
+         MatchingDType(Object::Retain(object).Attribute("dtype").get()) == NDF_BOOL;
+}
+
+void RequireMaskFirst(PyObject* first, PyObject* second) {
+  if (HoldsBools(first) && !HoldsBools(second)) return;
+  Raise(PyExc_TypeError,
+        "in c.where(x1, x2), c is the condition, so it must hold bools and x1 must not; for "
+        "PyTorch's x.where(condition, y), write ndforge.where(condition, x, y)");
+}
+
+}  // namespace
 
 Signature::Signature(const char* op_name, PyObject* parameters) : function_(op_name) {
   constexpr std::string_view kWritten = "=out";
@@ -20,6 +38,10 @@ Signature::Signature(const char* op_name, PyObject* parameters) : function_(op_n
     if (name.starts_with('*')) {
       name.remove_prefix(1);
       gathering_position_ = num_positional_;
+    }
+    if (name.starts_with('?')) {
+      name.remove_prefix(1);
+      checks_mask_ = true;
     }
     if (name.ends_with(kWritten)) {
       name.remove_suffix(kWritten.size());
@@ -45,6 +67,13 @@ std::string Signature::NamesFrom(Py_ssize_t first) const {
     names += std::string(names.empty() ? "" : ", ") + PyUnicode_AsUTF8(parameter.name);
   }
   return names;
+}
+
+void Signature::RefusePositional(Py_ssize_t count) const {
+  const std::string others = NamesFrom(num_positional_);
+  Raise(PyExc_TypeError, "%s: takes at most %zd positional arguments, but was given %zd%s%s",
+        function_.info().name, num_positional_, count,
+        others.empty() ? "" : "; name the others: ", others.c_str());
 }
 
 const Signature::Parameter& Signature::Find(PyObject* keyword) const {
@@ -79,12 +108,7 @@ Object Signature::Call(PyObject* const* given, Py_ssize_t count, PyObject* keywo
     }
     skipped = integers - 1;
   }
-  if (count - skipped > num_positional_) {
-    const std::string others = NamesFrom(num_positional_);
-    Raise(PyExc_TypeError, "%s: takes at most %zd positional arguments, but was given %zd%s%s",
-          op.name, num_positional_, count,
-          others.empty() ? "" : "; name the others: ", others.c_str());
-  }
+  if (count - skipped > num_positional_) RefusePositional(count);
 
   Slots slots;
   function_.Clear(slots);
@@ -99,6 +123,7 @@ Object Signature::Call(PyObject* const* given, Py_ssize_t count, PyObject* keywo
     }
   }
   if (written_slot_ >= 0) slots[op.num_args] = slots[written_slot_];
+  if (checks_mask_) RequireMaskFirst(slots[0], slots[1]);
   return function_.Run(slots);
 }
 

@@ -14,6 +14,7 @@ class Signature {
   //   "*"       The rest are keywords only.
   //   "*shape"  A list of integers that may also come as separate arguments.
   //   "x=out"   The argument is `out` too.
+  //   "?mask"   The op's first argument, which must hold bools while its second does not.
   Signature(const char* op_name, PyObject* parameters);
 
   const NDFOpInfo& info() const { return function_.info(); }
@@ -29,6 +30,7 @@ class Signature {
 
   int SlotOf(std::string_view name) const;
   std::string NamesFrom(Py_ssize_t first) const;
+  [[noreturn]] void RefusePositional(Py_ssize_t count) const;
   const Parameter& Find(PyObject* keyword) const;
   Py_ssize_t CountSeparateIntegers(PyObject* const* given, Py_ssize_t count) const;
 
@@ -37,6 +39,7 @@ class Signature {
   Py_ssize_t num_positional_ = 0;
   Py_ssize_t gathering_position_ = PY_SSIZE_T_MAX;
   int written_slot_ = -1;
+  bool checks_mask_ = false;
 };
 
 }  // namespace ndf::python

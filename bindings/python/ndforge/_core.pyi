@@ -133,7 +133,6 @@ class Array(_OpMethods):
     detach = _methods.detach
     split = _overloads.split
     to = _overloads.to
-    where = _methods.where
     to_device = _methods.to_device
     numpy = _numpy.numpy
     __array__ = _numpy.as_numpy

@@ -3,11 +3,11 @@
 import sys
 from functools import partial
 from types import ModuleType
-from typing import Any, overload
+from typing import Any
 
-from . import _convert, _core, _dtype, _numpy, _op_methods, _ops, _overloads
+from . import _convert, _core, _numpy, _op_methods, _ops, _overloads
 from ._core import Array, Generator
-from ._typing import DeviceLike, Operand, Out, Tensor
+from ._typing import DeviceLike, Tensor
 
 # SWIG's handles on ownership, with which a caller could leak an array or free it twice.
 _SWIG_MEMBERS = {"acquire", "append", "disown", "next", "own", "this", "thisown"}
@@ -57,24 +57,6 @@ def backward(self: Array, grad: Tensor | None = None, retain_graph: bool = False
 def detach(self: Array) -> Array:
     """A view of the same memory that requires no gradient."""
     return self._detach()
-
-
-@overload
-def where(self: Array, x1: Operand, x2: Operand, *, out: None = None) -> Array: ...
-@overload
-def where(self: Array, x1: Operand, x2: Operand, *, out: Out) -> Out: ...
-def where(self: Array, x1: Operand, x2: Operand, *, out: Any = None) -> Any:
-    """`x1` where the condition is nonzero, and `x2` elsewhere.
-
-    This array is the condition, but PyTorch's method takes that as its first argument. So that
-    such a call is not misread, this array must hold bools and `x1` must not.
-    """
-    if self.dtype is not _dtype.bool or _dtype.bool == getattr(x1, "dtype", _dtype.float32):
-        raise TypeError(
-            "in c.where(x1, x2), c is the condition, so it must hold bools and x1 must not; for "
-            "PyTorch's x.where(condition, y), write ndforge.where(condition, x, y)"
-        )
-    return _ops.where(self, x1, x2, out=out)
 
 
 def _set_requires_grad(self: Array, is_required: bool) -> None:
@@ -134,7 +116,6 @@ def attach() -> None:
         "split": _overloads.split,
         "to": _overloads.to,
         "to_device": to_device,
-        "where": where,
         "numpy": _numpy.numpy,
         "__array__": _numpy.as_numpy,
         "__array_ufunc__": _numpy.run_ufunc,
