@@ -9,7 +9,9 @@ from pathlib import Path
 BUILD = Path("build").resolve()
 
 # Options of GCC's that Clang rejects, and precompiled headers, which only GCC can read.
-GCC_ONLY = re.compile(r" (-f(sched|no-tree-)\S+|-mstringop\S+|-Winvalid-pch|-include \S+cmake_pch\S+)")
+GCC_ONLY = re.compile(
+    r" (-f(sched|no-tree-)\S+|-mstringop\S+|-Winvalid-pch|-include \S+cmake_pch\S+)"
+)
 
 
 def main() -> int:

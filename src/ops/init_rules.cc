@@ -88,7 +88,7 @@ void InitRules::Add(std::string_view pattern, const Op& initializer, Values args
 void InitRules::Describe(std::string_view name, const Op* initializer, Values args,
                          int transposed_groups) {
   if (transposed_groups < 0) {
-    Refuse("transposed_groups must be at least 0, but is {}", transposed_groups);
+    Refuse("the number of transposed groups must be at least 0, but is {}", transposed_groups);
   }
   const SharedInitializer bound = initializer == nullptr
                                       ? for_weights_

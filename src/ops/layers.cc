@@ -60,7 +60,9 @@ struct LayerNorm : Call {
   }
 
   void Normalize(const Array& values, AxisSet axes, const Array& result, Output& out) const {
-    const Array widened = AtLeastFloat32(values);
+    // With next to no eps, the inverse of a deviation may be too large for float32.
+    const Array widened =
+        eps < 0x1p-200 ? AsDType(values, DType::kFloat64) : AtLeastFloat32(values);
     const Deviations deviations(widened, axes);
     const Array scale(deviations.mean.shape(), widened.dtype(), widened.device());
     deviations.squares.InverseRoot(static_cast<double>(CountOver(values.shape(), axes)), eps,

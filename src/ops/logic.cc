@@ -84,9 +84,12 @@ struct Clip : Call {
     constexpr double kNoBound = std::numeric_limits<double>::infinity();
     const ArrayOrScalar least = min.value_or(Term(-kNoBound));
     const ArrayOrScalar greatest = max.value_or(Term(kNoBound));
-    // On a bound, it goes to x.
+    // On a bound, it goes to x. A NaN is not between them.
     const auto of_x = [](Grad g, const Term& value, const Term& low, const Term& high) {
-      return Choose(IsLess(value, low), 0.0, Choose(IsLess(high, value), 0.0, g));
+      const auto is_at_most = [](const Term& a, const Term& b) {
+        return Evaluate(Elementwise(LessEqualFn()), {a, b}, true);
+      };
+      return Choose(is_at_most(low, value), Choose(is_at_most(value, high), g, 0.0), 0.0);
     };
     const auto of_min = [](Grad g, const Term& value, const Term& low, const Term& high) {
       return Choose(IsLess(value, low), Choose(IsLess(high, low), 0.0, g), 0.0);

@@ -60,7 +60,8 @@ struct Cumulative : Call {
       if constexpr (sizeof...(v) == 0) {
         return Reshaped(SumsFromEnd(g, which), shape);
       } else {
-        return Reshaped(CumprodGradient(g, Reshaped(v..., g.shape()), which), shape);
+        return Reshaped(
+            CumprodGradient(g, AsDType(Reshaped(v..., g.shape()), DType::kFloat64), which), shape);
       }
     };
     std::is_same_v<R, SumReduction> ? PullWide(tape, *x, gradient)

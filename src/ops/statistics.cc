@@ -90,6 +90,29 @@ struct Mean : ReductionCall {
   }
 };
 
+// Whether any has overflowed, or lost digits to underflow. Zeros count.
+bool IsAnyOutOfRange(const Array& values) {
+  const bool is_wide = values.dtype() == kWide;
+  return IsAnyInaccurate({{}, is_wide ? 0x1p-1022 : 0x1p-126}, values);
+}
+
+// Equal values have no slope, and get 0.
+Array DeviationGradient(Grad g, AxisSet axes, Value v, double freedom, bool may_rescale = true) {
+  const auto count = static_cast<double>(CountOver(v.shape(), axes));
+  const Deviations deviations(v, axes);
+  const Array scale(deviations.mean.shape(), v.dtype(), v.device());
+  deviations.squares.InverseRoot(count, 0, scale);
+  // The gradient does not depend on the scale of x.
+  if (may_rescale && v.size() > 0 && IsAnyOutOfRange(scale)) {
+    return DeviationGradient(g, axes, NearOne(v, axes), freedom, false);
+  }
+  if (!may_rescale) Map(WhereFn(), kWide, scale, {deviations.squares.totals, scale, Scalar(0.0)});
+  Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
+  deviations.Normalize(v, scale, g * (freedom > 0 ? 1 / std::sqrt(count * freedom) : 0), 0.0,
+                       result);
+  return result;
+}
+
 template <bool kTakesRoot>
 struct Variance : ReductionCall {
   double correction = 0;
@@ -109,18 +132,9 @@ struct Variance : ReductionCall {
     const auto gradient = [less = correction](Grad g, AxisSet axes, Value v) {
       const auto count = static_cast<double>(CountOver(v.shape(), axes));
       const double freedom = std::max(count - less, 0.0);
-      const Deviations deviations(v, axes);
+      if (kTakesRoot) return DeviationGradient(g, axes, v, freedom);
       Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
-      if (kTakesRoot) {
-        const Array scale(deviations.mean.shape(), v.dtype(), v.device());
-        deviations.squares.InverseRoot(count, 0, scale);
-        // Equal values have no slope, and get 0.
-        Map(WhereFn(), kWide, scale, {deviations.squares.totals, scale, Scalar(0.0)});
-        deviations.Normalize(v, scale, g * (freedom > 0 ? 1 / std::sqrt(count * freedom) : 0), 0.0,
-                             result);
-      } else {
-        deviations.Normalize(v, 2 / freedom, g, 0.0, result);
-      }
+      Deviations(v, axes).Normalize(v, 2 / freedom, g, 0.0, result);
       return result;
     };
     PullLines(tape, gradient, *x);
@@ -134,11 +148,11 @@ struct Norm : ReductionCall {
     const Lines lines = LinesOf(kRealTypes);
     if (std::isinf(p) && p < 0) lines.RequireElements();
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
-    if (!out.keeps()) return Compute(lines, result);
+    if (!out.keeps()) return Compute(*x, lines.axes(), result);
     // The gradient raises the norm to a power, which would magnify its rounding.
     const Array norms(result.shape(), p == 2 ? ComputeType(x->dtype()) : kWide, x->device());
     out.Keep(norms);
-    Compute(lines, norms);
+    Compute(*x, lines.axes(), norms);
     Copy(result, norms);
   }
 
@@ -154,25 +168,33 @@ struct Norm : ReductionCall {
       };
       return PullLines(tape, gradient, *x);
     }
-    // An element of 0 gets 0, even where the norm is 0 too and has no slope.
-    const auto gradient = [order = p](Grad g, AxisSet /*axes*/, Value v, Value norm) {
-      const Array share = v / norm;
-      if (order == 2) return Choose(v, g * share, 0.0);
-      return Choose(v, g * Evaluate<SignFn>(v) * Evaluate<PowFn>(Evaluate<AbsFn>(share), order - 1),
-                    0.0);
+    const auto gradient = [call = *this](Grad g, AxisSet axes, Value v, Value norm) {
+      if (v.size() == 0 || !IsAnyOutOfRange(norm)) return call.Gradient(g, v, norm);
+      // The gradient does not depend on the scale of x.
+      const Array scaled = NearOne(v, axes);
+      const Array scaled_norm(norm.shape(), kWide, v.device());
+      call.Compute(scaled, axes, scaled_norm);
+      return call.Gradient(g, scaled, scaled_norm);
     };
     PullLines(tape, gradient, *x, Kept(0));
   }
 
  private:
-  void Compute(const Lines& lines, const Array& result) const {
-    const AxisSet axes = lines.axes();
-    if (p == 2) return SquaresOf(*x, axes).RootOfQuotient(1, result);
-    if (p == 1 || (p == INFINITY && lines.length() == 0))
-      return Copy(result, ReduceFloats<AbsSum>(*x, axes));
+  // An element of 0 gets 0, even where the norm is 0 too and has no slope.
+  Array Gradient(Grad g, Value v, Value norm) const {
+    const Array share = v / norm;
+    if (p == 2) return Choose(v, Masked(g, share), 0.0);
+    return Choose(
+        v, Masked(g, Evaluate<SignFn>(v) * Evaluate<PowFn>(Evaluate<AbsFn>(share), p - 1)), 0.0);
+  }
 
-    const DType dtype = std::isinf(p) && kFloatTypes.Has(x->dtype()) ? x->dtype() : kWide;
-    const Array sizes = Computed([&](Output& each) { Apply(AbsFn(), dtype, {*x}, each); });
+  void Compute(const Array& values, AxisSet axes, const Array& result) const {
+    if (p == 2) return SquaresOf(values, axes).RootOfQuotient(1, result);
+    if (p == 1 || (p == INFINITY && CountOver(values.shape(), axes) == 0))
+      return Copy(result, ReduceFloats<AbsSum>(values, axes));
+
+    const DType dtype = std::isinf(p) && kFloatTypes.Has(values.dtype()) ? values.dtype() : kWide;
+    const Array sizes = Computed([&](Output& each) { Apply(AbsFn(), dtype, {values}, each); });
     if (std::isinf(p)) return Copy(result, Reduce(ExtremeOf(dtype, p > 0), sizes, axes));
     if (p == 0) {
       Map(NotEqualFn(), {kWide, DType::kBool}, sizes, {sizes, Scalar(0.0)});
@@ -180,12 +202,12 @@ struct Norm : ReductionCall {
     }
     const Array sums = SumOfPowers(sizes, axes);
     constexpr IsInaccurateFn kTest{{}, kLeastAccurateTotal};
-    if (x->size() == 0 || !IsAnyInaccurate(kTest, sums)) {
+    if (values.size() == 0 || !IsAnyInaccurate(kTest, sums)) {
       return Map(PowFn(), kWide, result, {sums, Scalar(1 / p)});
     }
 
     // Relative to the size that counts most, every power is from 0 to 1.
-    const Array again = Evaluate<AbsFn>(AsDType(*x, kWide));
+    const Array again = Evaluate<AbsFn>(AsDType(values, kWide));
     const Array extremes = Reduce(ExtremeOf(kWide, p > 0), again, axes);
     const Array usable = Choose(IsLess(extremes, INFINITY), Choose(extremes, extremes, 1.0), 1.0);
     const Array scales = Choose(InaccurateLines(kTest, sums), usable, 1.0);

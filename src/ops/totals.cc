@@ -119,6 +119,11 @@ const Array& ScaledTotals::Unscaled() const {
   return totals;
 }
 
+Array NearOne(const Array& x, AxisSet axes) {
+  const Array wide = AsDType(x, kWide);
+  return wide / ScalesOf(wide, axes);
+}
+
 bool IsAnyInaccurate(const IsInaccurateFn& test, const Array& totals, const Array* centers) {
   // Looking at a few totals takes less time than starting a kernel.
   if (!totals.device().is_cpu() || totals.size() > 512) {

@@ -59,6 +59,9 @@ struct Deviations {
   ScaledTotals squares;
 };
 
+// x in float64, with each line scaled by a power of two so that its greatest size is near 1.
+Array NearOne(const Array& x, AxisSet axes);
+
 // Whether the test holds for any line, and the mask of those for which it does. `centers` is
 // float64 and laid out like the totals, and null stands for zeros.
 bool IsAnyInaccurate(const scalar::IsInaccurateFn& test, const Array& totals,

@@ -28,7 +28,12 @@ Array FitTo(Array grad, const Dims& shape, DType dtype, Device device) {
 
 void GradientSum::Add(const Place& view, Array grad) {
   const Node& node = *node_;
-  grad = FitTo(std::move(grad), view.shape, node.grad_dtype(), node.device);
+  // A 16-bit sum of two terms is rounded once, but one of many would stop growing.
+  if (kHalfTypes.Has(dtype_) && ++num_terms_ == 3) {
+    dtype_ = ComputeType(dtype_);
+    if (!sum_.is_none()) sum_ = CopyOf(sum_, dtype_, node.device);
+  }
+  grad = FitTo(std::move(grad), view.shape, dtype_, node.device);
   if (view == node.base) return AddToWhole(std::move(grad));
 
   // What a broadcast view repeats gets the sum of its copies.
@@ -36,7 +41,7 @@ void GradientSum::Add(const Place& view, Array grad) {
   for (int axis = 0; axis < view.shape.size(); ++axis) {
     if (view.strides[axis] == 0 && view.shape[axis] > 1) distinct.shape[axis] = 1;
   }
-  grad = FitTo(std::move(grad), distinct.shape, node.grad_dtype(), node.device);
+  grad = FitTo(std::move(grad), distinct.shape, dtype_, node.device);
 
   // A transpose or a reshape of the whole often needs no work at all.
   const Extent extent = ExtentOf(node.base.shape, node.base.strides, node.dtype);
@@ -67,7 +72,7 @@ Array GradientSum::PartOf(const Place& view, bool will_be_filled) {
   const Extent extent = ExtentOf(node.base.shape, node.base.strides, node.dtype);
   const int64_t span = (extent.end - extent.begin) / item_size;
   if (sum_.is_none() || !IsScratch() || !HasStrides(sum_, node.base.strides)) {
-    const Array buffer({span}, node.grad_dtype(), node.device);
+    const Array buffer({span}, dtype_, node.device);
     if (sum_.is_none() && !will_be_filled) Fill(buffer, Scalar().As(buffer.dtype()));
     const Array laid_out =
         buffer.View(node.base.shape, node.base.strides, -extent.begin / item_size);
@@ -77,19 +82,25 @@ Array GradientSum::PartOf(const Place& view, bool will_be_filled) {
   return sum_.View(view.shape, view.strides, (view.data - node.base.data) / item_size);
 }
 
+Array GradientSum::Take() {
+  Array sum = std::move(sum_);
+  if (dtype_ != node_->grad_dtype()) sum = CopyOf(sum, node_->grad_dtype(), sum.device());
+  return sum;
+}
+
 Array GradientSum::TakeDense() {
   const Dims strides = DenseStridesLike(sum_.shape(), node_->base.strides);
   const bool is_tight = sum_.bytes() == sum_.storage().bytes() && sum_.dtype() == node_->dtype;
   if (IsScratch() && is_tight && HasStrides(sum_, strides))
     return Take().View(node_->base.shape, strides);
   Array dense(sum_.shape(), strides, node_->dtype, sum_.device());
-  Copy(dense, Take());
+  Copy(dense, sum_);
   return dense;
 }
 
 Array GradientSum::TakePart(const Place& view) {
   const Array part = PartOf(view);
-  Array taken = CopyOf(part);
+  Array taken = CopyOf(part, node_->grad_dtype(), part.device());
   Fill(part, Scalar().As(part.dtype()));
   return taken;
 }

@@ -10,7 +10,8 @@ namespace ndforge {
 // gradient of every op that makes a view.
 class GradientSum {
  public:
-  explicit GradientSum(std::shared_ptr<Node> node) : node_(std::move(node)) {}
+  explicit GradientSum(std::shared_ptr<Node> node)
+      : node_(std::move(node)), dtype_(node_->grad_dtype()) {}
 
   const std::shared_ptr<Node>& node() const { return node_; }
 
@@ -19,7 +20,7 @@ class GradientSum {
   void Add(const Place& view, Array grad);
 
   // The sum, which has the shape of the node's base, and may share memory with anything.
-  Array Take() { return std::move(sum_); }
+  Array Take();
 
   // The same in memory of its own, with its axes in the order of the base's.
   Array TakeDense();
@@ -35,6 +36,8 @@ class GradientSum {
   Array PartOf(const Place& view, bool will_be_filled = false);
 
   std::shared_ptr<Node> node_;
+  DType dtype_;  // Of the sum.
+  int num_terms_ = 0;
   Array sum_;
 };
 

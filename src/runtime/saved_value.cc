@@ -35,12 +35,21 @@ bool HoldsSameBytes(const Array& copy, const Array& x) {
          std::memcmp(copy.data(), x.data(), copy.storage().bytes()) == 0;
 }
 
+// A union's member is never destroyed, so other threads can go on using it while the process exits.
+constinit union Recent {
+  constexpr Recent() : copies() {}
+  Recent(const Recent&) = delete;
+  Recent& operator=(const Recent&) = delete;
+  ~Recent() {}  // NOLINT(modernize-use-equals-default): that would delete it.
+
+  std::array<std::weak_ptr<const Array>, 1021> copies;
+} recent;
+
 // A weight that each step of a long loop saves would otherwise be held once for each step. So large
 // copies are remembered by the address that they came from, and shared while the bytes agree.
 std::shared_ptr<const Array> SnapshotOf(const Array& x) {
-  static constinit std::array<std::weak_ptr<const Array>, 1021> recent;
   const bool is_remembered = x.device().is_cpu() && x.bytes() >= 1024;
-  auto& slot = recent[reinterpret_cast<uintptr_t>(x.data()) % recent.size()];
+  auto& slot = recent.copies[reinterpret_cast<uintptr_t>(x.data()) % recent.copies.size()];
   std::shared_ptr<const Array> copy = is_remembered ? GetGuarded(slot).lock() : nullptr;
   if (copy != nullptr && HoldsSameBytes(*copy, x)) return copy;
   copy = RoomFor(x);

@@ -122,14 +122,18 @@ TEST_F(CheckpointTest, AFileCutShortDuringTheReadIsAnError) {
 
 TEST_F(CheckpointTest, GivenArraysAreWrittenLastAndTheErrorSaysIfThatBegan) {
   static std::string path;
+  static int calls_to_skip;
   path = PathOf("a.params");
+  calls_to_skip = 0;
   const std::array names = {"early", "late"};
   const Array stored = Filled(1, {4 << 10});
   const std::array saved = {stored.get(), stored.get()};
   const auto read_while_cut = [&](std::array<NDArrayHandle, 2> arrays) {
     Check(NDFCheckpointSave(path.c_str(), 2, names.data(), saved.data(), 0, nullptr, nullptr));
     const Checkpoint checkpoint(Get<NDFCheckpointHandle>(NDFCheckpointOpen, path.c_str()));
-    Check(NDFSetLongCallHook([] { std::filesystem::resize_file(path, 24 << 10); }));
+    Check(NDFSetLongCallHook([] {
+      if (calls_to_skip-- <= 0) std::filesystem::resize_file(path, 24 << 10);
+    }));
     const int status = NDFCheckpointRead(checkpoint, 2, names.data(), kCpu, arrays.data());
     Check(NDFSetLongCallHook(nullptr));
     return status;
@@ -139,6 +143,10 @@ TEST_F(CheckpointTest, GivenArraysAreWrittenLastAndTheErrorSaysIfThatBegan) {
   EXPECT_THAT(read_while_cut({given, nullptr}),
               FailsWith(NDF_FILE_ERROR, {R"(.params": the file was truncated)"}));
   EXPECT_THAT(given, HasValues(std::vector<double>(4 << 10, 9)));
+  EXPECT_THAT(read_while_cut({nullptr, given}),
+              FailsWith(NDF_FILE_ERROR, {R"(.params": the file has been changed)"}));
+  EXPECT_THAT(given, HasValues(std::vector<double>(4 << 10, 9)));
+  calls_to_skip = 1;  // The file is whole until the given array's turn.
   EXPECT_THAT(read_while_cut({nullptr, given}),
               FailsWith(NDF_FILE_ERROR, {"may be partly written: the file was truncated"}));
 }

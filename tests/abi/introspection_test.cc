@@ -39,6 +39,7 @@ TEST(IntrospectionTest, EveryOpAndArgumentIsDocumented) {
 
     for (const NDFArgInfo* argument : ArgumentsOf(op)) {
       EXPECT_THAT(argument->doc, testing::EndsWith(".")) << argument->name;
+      if (argument->type == NDF_ARG_BOOL) continue;  // It may have choices besides its two values.
       EXPECT_EQ(argument->num_choices > 0, argument->type == NDF_ARG_CHOICE) << argument->name;
     }
   }

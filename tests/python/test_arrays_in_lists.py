@@ -133,3 +133,7 @@ def test_a_pytorch_tensor_that_would_lose_its_gradient_is_refused(torch):
 def test_an_index_may_list_arrays(device):
     x, at = nd.arange(5, device=device), nd.asarray([3, 1], device=device)
     assert x[[at[0], np.uint8(4), -1, at[1]]].tolist() == [3, 4, 4, 1]
+
+
+def test_a_number_that_would_become_zero_widens_the_dtype():
+    assert nd.asarray([np.float16(1), 1e-10]).tolist() == [1, 1e-10]

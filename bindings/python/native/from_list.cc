@@ -1,5 +1,7 @@
 // Nested lists that hold arrays, NumPy's scalars or other sequences, besides numbers.
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <vector>
 
 #include "borrowed.h"
@@ -40,14 +42,18 @@ NDFDType Promote(NDFDType dtype, const Value& other) {
   return Run(kMultiply, {Value(NoElements(dtype)), other}).dtype();
 }
 
-bool Overflowed(const Array& narrowed, const Array& exact) {
+// Whether narrowing has made any number infinite, or zero.
+bool LeftRange(const Array& narrowed, const Array& exact) {
   static const Op kAbs("math.abs");
-  static const Op kIsInf("math.isinf");
-  static const Op kNotEqual("math.not_equal");
-  static const Op kAny("math.any");
-  const auto is_inf = [](const Array& x) { return Run(kIsInf, {Value(Run(kAbs, {Value(x)}))}); };
-  const Array differs = Run(kNotEqual, {Value(is_inf(narrowed)), Value(is_inf(exact))});
-  return ToList(Run(kAny, {Value(differs)})).get() == Py_True;
+  static const Op kEqual("math.equal");
+  static const Op kArrayEqual("math.array_equal");
+  return std::ranges::any_of(std::array{0.0, HUGE_VAL}, [&](double end) {
+    const auto is_at_end = [&](const Array& x) {
+      return Run(kEqual, {Value(Run(kAbs, {Value(x)})), Value(end)});
+    };
+    const Array agree = Run(kArrayEqual, {Value(is_at_end(narrowed)), Value(is_at_end(exact))});
+    return ToList(agree).get() != Py_True;
+  });
 }
 
 // Nothing unless the object is a tensor or a buffer that we can read.
@@ -215,7 +221,7 @@ class Items {
     dtype = Promote(dtype, NDFValue{.kind = widest_kind_, .count = 0, .as = {.real_and_imag = {}}});
     const Array exact = FromNumbersExactly(numbers_.get()).value_or(Array());
     try {
-      if (Array numbers = NumbersAs(dtype); !Overflowed(numbers, exact)) return numbers;
+      if (Array numbers = NumbersAs(dtype); !LeftRange(numbers, exact)) return numbers;
     } catch (const Error& error) {
       if (error.kind() != NDF_INVALID_ARGUMENT) throw;
     }

@@ -44,13 +44,15 @@ def to_device(self: Array, device: DeviceLike, /, *, stream: None = None) -> Arr
     return _ops._to(self, device)
 
 
-def backward(self: Array, grad: Tensor | None = None, retain_graph: bool = False) -> None:
+def backward(self: Array, grad: Tensor | float | None = None, retain_graph: bool = False) -> None:
     """Adds this array's gradient to the `grad` of each leaf that it was computed from.
 
     Args:
-        grad: Weights for this array's elements. It may be left out if there is only one.
+        grad: Weights for this array's elements, or one for all. It may be left out if there is only one.
         retain_graph: Whether to keep the saved values, so that `backward` can run again.
     """
+    if grad is not None and isinstance(grad, int | float):
+        grad = _ops.full_like(self, grad)
     self._backward(grad, bool(retain_graph))
 
 

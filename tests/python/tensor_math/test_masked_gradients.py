@@ -65,6 +65,7 @@ BY_ROWS = {
     "softmax": nd.softmax,
     "log_softmax": nd.log_softmax,
     "logsumexp": lambda x: nd.logsumexp(x, axis=1),
+    "norm": lambda x: nd.norm(x, axis=1),
     "max": lambda x: nd.max(x, axis=1),
 }
 
@@ -76,6 +77,12 @@ def test_a_row_that_is_left_out_afterwards_has_no_gradient(name, filling, device
     BY_ROWS[name](x)[0].sum().backward()
     assert x.grad[1].tolist() == [0, 0]
     assert nd.isfinite(x.grad).all()
+
+
+def test_clip_gives_a_nan_no_gradient_as_in_pytorch(device):
+    x = nd.asarray([NAN, 1], device=device, requires_grad=True)
+    x.clip(0, 2).sum().backward()
+    assert x.grad.tolist() == [0, 1]
 
 
 def test_the_nan_that_max_chooses_gets_the_gradient(device):

@@ -130,7 +130,7 @@ def test_a_comparison_rounds_a_number_unless_that_is_out_of_range(dtype):
 
 def test_a_scaled_loss_keeps_its_16_bit_gradient(device):
     w = nd.asarray([0.01], "float16", device, requires_grad=True)
-    ((w * w).sum() * 65536).backward(nd.asarray(0.25, device=device))
+    ((w * w).sum() * 65536).backward(0.25)
     assert w.grad.tolist() == [327.75]
 
 
@@ -216,10 +216,40 @@ def test_a_norm_of_high_order_is_the_extreme_size(dtype, p, chosen):
         np.testing.assert_allclose(gradient, np.eye(2)[chosen], atol=1e-11)
 
 
-@pytest.mark.parametrize("size", [1e300, 1e-300])
-def test_the_gradient_of_a_deviation_at_any_size(size):
-    for x in on_each_device([-size, size], "float64"):
-        np.testing.assert_allclose(gradient_of(nd.std, x), [-0.5, 0.5], rtol=1e-15)
+@pytest.mark.parametrize(
+    ("dtype", "size"),
+    [
+        ("float64", 1.5e308),
+        ("float64", 1e-300),
+        ("float64", 1e-320),
+        ("float32", 3e38),
+        ("float32", 1e-45),
+    ],
+)
+def test_gradients_that_ignore_the_scale_hold_at_any_size(dtype, size):
+    for function, slope in ((nd.std, 0.5), (nd.norm, 0.5**0.5)):
+        for x in on_each_device([-size, size], dtype):
+            np.testing.assert_allclose(
+                gradient_of(function, x), [-slope, slope], 2 * epsilon(dtype)
+            )
+
+
+def test_layer_norm_with_next_to_no_eps(device):
+    assert nd.nn.layer_norm(nd.ones(2, device=device), eps=1e-80).tolist() == [0, 0]
+    assert nd.nn.layer_norm(nd.asarray([1e-40, -1e-40], device=device), eps=0).tolist() == [1, -1]
+
+
+def test_the_gradient_of_a_running_product_that_underflows():
+    for x in on_each_device([2.0**-100] * 2, "float32"):
+        assert gradient_of(lambda x: nd.cumprod(x)[1], x).tolist() == [2.0**-100] * 2
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("use", [lambda x: x, lambda x: x[1:], lambda x: x * 1])
+def test_the_many_terms_of_a_16_bit_gradient_all_count(dtype, use, device):
+    x = nd.ones(2, dtype, device, requires_grad=True)
+    nd.concat([use(x)] * 3072).sum().backward()
+    assert x.grad[1].item() == 3072
 
 
 def test_a_line_out_of_range_leaves_the_others_as_they_are():

@@ -12,11 +12,11 @@ from . import table
 pytestmark = pytest.mark.usefixtures("restored_settings")
 
 
-def distinct_results(function, *arguments):
+def distinct_results(function, *arguments, **options):
     results = set()
     for threads in (1, 2, 7):
         nd.set_num_threads(threads)
-        results.add(bytes_of(function(*arguments)))
+        results.add(bytes_of(function(*arguments, **options)))
     return len(results)
 
 
@@ -37,7 +37,7 @@ def matrices():
 def test_a_reduction_has_the_same_bits_on_any_threads(row, matrices):
     whole = (0, 1) if "softmax" in row.name else None
     for x, axis in product(matrices, (whole, 0, 1)):
-        assert distinct_results(row.function, x, axis) == 1, (x.shape, axis)
+        assert distinct_results(row.function, x, axis=axis) == 1, (x.shape, axis)
 
 
 @pytest.mark.parametrize(("m", "k", "n"), [(530, 301, 610), (1, 100_000, 1), (1500, 700, 1)])
