@@ -50,9 +50,9 @@ bool LeavesRange(const Scalar& number, Signature dtypes) {
     return false;
   }
   if (dtypes.output != DType::kBool) return !std::isnormal(static_cast<float>(size));
-  const float rounded = dtypes.input == DType::kFloat16    ? Widen(Convert<Float16>(size))
-                        : dtypes.input == DType::kBFloat16 ? Widen(Convert<BFloat16>(size))
-                                                           : static_cast<float>(size);
+  auto rounded = static_cast<float>(size);
+  if (dtypes.input == DType::kFloat16) rounded = Widen(Convert<Float16>(size));
+  if (dtypes.input == DType::kBFloat16) rounded = Widen(Convert<BFloat16>(size));
   return rounded == 0 || std::isinf(rounded);
 }
 

@@ -29,9 +29,9 @@ bool IsWhole(const Scalar& value) { return value.ToWhole().has_value(); }
 Int128 WideOf(const Scalar& value) { return value.ToWhole().value_or(0); }
 
 Scalar ScalarOf(Int128 value) {
-  if (value < std::numeric_limits<int64_t>::min() || value > std::numeric_limits<uint64_t>::max()) {
-    Refuse("the value {} does not fit in 64 bits", value);
-  }
+  constexpr Int128 kLeast = std::numeric_limits<int64_t>::min();
+  constexpr Int128 kGreatest = std::numeric_limits<uint64_t>::max();
+  if (value < kLeast || value > kGreatest) Refuse("the value {} does not fit in 64 bits", value);
   return value < 0 ? Scalar(static_cast<int64_t>(value)) : Scalar(static_cast<uint64_t>(value));
 }
 

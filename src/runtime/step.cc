@@ -139,7 +139,9 @@ class WrittenMemory {
     auto merged = all.begin();
     for (auto first = all.begin(), last = first; first != all.end(); first = last) {
       AddressRange run = *first;
-      while (++last != all.end() && last->begin < run.end) run.end = std::max(run.end, last->end);
+      for (++last; last != all.end() && last->begin < run.end; ++last) {
+        run.end = std::max(run.end, last->end);
+      }
       if (last - first > 1 && ShareElements({first, last}, run.end)) {
         Refuse("two parameters share memory; give tied weights once");
       }
