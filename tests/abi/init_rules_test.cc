@@ -232,7 +232,7 @@ TEST(InitRulesTest, ADescriptionGivesTheFansOfATransposedWeight) {
   EXPECT_THAT(weight, HasBytes(reference::Normal(child, NDF_FLOAT32, 48, 0, 0.5)));
   EXPECT_THAT(apply_with_groups(3), FailsWith(NDF_INVALID_ARGUMENT, {"3 groups", "(16, 3)"}));
   EXPECT_THAT(NDFInitRulesDescribe(rules, "kernel", nullptr, nullptr, 0, -1),
-              FailsWith(NDF_INVALID_ARGUMENT, {"transposed_groups"}));
+              FailsWith(NDF_INVALID_ARGUMENT, {"transposed groups"}));
 }
 
 TEST(InitRulesTest, ACallbackCancelsBetweenArrays) {
