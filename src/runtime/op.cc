@@ -19,13 +19,31 @@ void ReadText(const char* text, const Arg& arg, void* member) {
   if (value.kind != NDF_VALUE_DEFAULT) arg.read(value, arg, member);
 }
 
+void RunOnTape(const Call& call, Output& out, bool records) {
+  Tape tape(out.given());
+  bool reads_history = false;
+  call.op->ForEachArray(call, [&](const Array& x, bool /*is_written*/) {
+    reads_history = reads_history || RequiresGrad(x);
+  });
+  if (records && reads_history) call.Differentiate(tape);
+  tape.BeforeRun(call.op->name(), out, records);
+  call.Run(out);
+  if (out.given() != nullptr) out.given()->storage().NoteWrite();
+  call.op->ForEachArray(call, [](const Array& x, bool is_written) {
+    if (is_written) x.storage().NoteWrite();
+  });
+  tape.AfterRun(call.op->name(), out, records);
+}
+
 }  // namespace
+
+void Call::Differentiate(Tape& tape) const { tape.Forbid(); }
 
 void RunWithAutograd(const Call& call, Output& out, Recording recording) {
   const bool records =
       recording == Recording::kIfEnabled ? GradEnabled() : recording == Recording::kOn;
   const Leaf leafhood = call.Leafhood();
-  Tape::Run(call, out, records);
+  RunOnTape(call, out, records);
   if (leafhood == Leaf::kNo || RequiresGrad(out.result())) return;
   const bool inherits = records && out.given() == nullptr && kFloatTypes.Has(out.result().dtype());
   if (leafhood == Leaf::kYes || inherits) out.Set(AsLeaf(out.result()));

@@ -15,8 +15,6 @@ Place BaseOf(const Array& x) { return Place(FillsItsStorage(x) ? x : x.WholeStor
 
 }  // namespace
 
-void Call::Differentiate(Tape& tape) const { tape.Forbid(); }
-
 Step& Tape::step() {
   if (step_ == nullptr) step_ = Step::Create();
   return *step_;
@@ -139,39 +137,26 @@ void Tape::RecordNew(const char* op_name, Output& out, bool records) {
   });
 }
 
-void Tape::Run(const Call& call, Output& out, bool records) {
-  Tape tape(out.given());
-  bool reads_history = false;
-  call.op->ForEachArray(call, [&](const Array& x, bool /*is_written*/) {
-    reads_history = reads_history || RequiresGrad(x);
-  });
-  if (records && reads_history) call.Differentiate(tape);
-  const Array& target = tape.target_;
-  // Made beforehand, so that nothing can fail once the caller's array is written.
-  std::optional<std::shared_ptr<Node>> next;
-  if (!target.is_none()) {
-    std::shared_ptr<Node> previous = NodeOf(target);
-    tape.CheckTarget(previous.get());
+void Tape::BeforeRun(const char* op_name, Output& out, bool records) {
+  if (!target_.is_none()) {
+    std::shared_ptr<Node> previous = NodeOf(target_);
+    CheckTarget(previous.get());
     // A write that is not recorded leaves the history out of date, which backward reports.
-    if (records && (tape.CanCarryGradient(target.dtype()) || previous != nullptr)) {
-      next = tape.NodeAfterWrite(call.op->name(), std::move(previous));
+    if (records && (CanCarryGradient(target_.dtype()) || previous != nullptr)) {
+      next_ = NodeAfterWrite(op_name, std::move(previous));
     }
   }
+  if (!promised_.empty()) out.KeepIn(*this);
+}
 
-  if (!tape.promised_.empty()) out.KeepIn(tape);
-  call.Run(out);
-  if (out.given() != nullptr) out.given()->storage().NoteWrite();
-  call.op->ForEachArray(call, [](const Array& x, bool is_written) {
-    if (is_written) x.storage().NoteWrite();
-  });
-
-  if (target.is_none()) return tape.RecordNew(call.op->name(), out, records);
-  if (!next) return;
-  for (const auto& [index, promised] : tape.promised_) {
-    const std::shared_ptr<SavedValue>& saved = tape.step_->saved[index];
-    if (saved != nullptr && promised.which == kResult.which) saved->Refresh(target);
+void Tape::AfterRun(const char* op_name, Output& out, bool records) {
+  if (target_.is_none()) return RecordNew(op_name, out, records);
+  if (!next_) return;
+  for (const auto& [index, promised] : promised_) {
+    const std::shared_ptr<SavedValue>& saved = step_->saved[index];
+    if (saved != nullptr && promised.which == kResult.which) saved->Refresh(target_);
   }
-  SetNode(target, std::move(*next));
+  SetNode(target_, std::move(*next_));
 }
 
 }  // namespace ndforge

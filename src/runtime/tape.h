@@ -8,7 +8,7 @@
 #include "runtime/arg_values.h"
 #include "runtime/gradients.h"
 #include "runtime/graph.h"
-#include "runtime/op.h"
+#include "runtime/output.h"
 
 namespace ndforge {
 
@@ -52,8 +52,9 @@ class Tape final : Keeper {
   // Says that the op has no gradient, so that it must give a view or no floats.
   void Forbid() { is_forbidden_ = true; }
 
-  // Runs the call, records it if `records`, and notes what it wrote either way.
-  static void Run(const Call& call, Output& out, bool records);
+  // These go around the call. The first does all that can fail if the caller's array is written.
+  void BeforeRun(const char* op_name, Output& out, bool records);
+  void AfterRun(const char* op_name, Output& out, bool records);
 
  private:
   struct OperandSlot {
@@ -91,6 +92,7 @@ class Tape final : Keeper {
   Array target_;
   std::shared_ptr<Step> step_;
   SmallVector<std::pair<int, Produced>> promised_;  // Slots that the call's own values fill.
+  std::optional<std::shared_ptr<Node>> next_;  // What NodeAfterWrite() gave.
   int num_kept_ = 0;
   bool is_forbidden_ = false;
 };
