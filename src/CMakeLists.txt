@@ -22,9 +22,10 @@ function(ndforge_self_contained target)
 endfunction()
 
 # The engine is compiled once, for both libraries. What it needs is PUBLIC for their sake.
-file(GLOB sources CONFIGURE_DEPENDS
-  base/*.cc cpu/*.cc core/*.cc runtime/*.cc ops/*.cc io/*.cc mxnet/*.cc c_api/*.cc)
-add_library(ndforge_engine OBJECT ${sources})
+file(GLOB control_sources CONFIGURE_DEPENDS base/*.cc core/*.cc launch/*.cc autograd/*.cc
+  registry/*.cc ops/*.cc ops/*/*.cc model/*.cc mxnet/*.cc)
+file(GLOB other_sources CONFIGURE_DEPENDS cpu/*.cc io/*.cc c_api/*.cc)
+add_library(ndforge_engine OBJECT ${control_sources} ${other_sources})
 target_link_libraries(ndforge_engine PUBLIC
   ndforge_internal dlpack::dlpack fmt::fmt-header-only nlohmann_json::nlohmann_json
   Threads::Threads ${CMAKE_DL_LIBS})
@@ -71,8 +72,8 @@ else()
 endif()
 
 # Loops over axes are too short to gain from vectors or library calls, and pay to set them up.
-file(GLOB control_sources base/*.cc core/*.cc runtime/*.cc ops/*.cc mxnet/*.cc mxnet/operators/*.cc
-  cpu/tiling.cc cpu/map.cc cpu/reduce.cc)
+file(GLOB more_control_sources mxnet/operators/*.cc cpu/tiling.cc cpu/map.cc cpu/reduce.cc)
+list(APPEND control_sources ${more_control_sources})
 set_source_files_properties(${control_sources} PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize;-fno-tree-loop-distribute-patterns>")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -93,13 +94,13 @@ if(NDFORGE_SANITIZER)
   endif()
   target_compile_options(ndforge_engine PUBLIC -O1)
   foreach(target ndforge_engine mxnet)
-    target_precompile_headers(${target} PRIVATE runtime/registry.h)
+    target_precompile_headers(${target} PRIVATE registry/registry.h)
   endforeach()
 endif()
 if(NDFORGE_SANITIZER STREQUAL address)
   # What guides the fuzzer. Tracing each comparison would slow the kernels tenfold.
   target_compile_options(ndforge_engine PUBLIC -fsanitize-coverage=inline-8bit-counters,pc-table)
-  file(GLOB parsers io/*.cc runtime/parse.cc)
+  file(GLOB parsers io/*.cc model/plan*.cc registry/parse.cc)
   set_property(SOURCE ${parsers} APPEND PROPERTY COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
 endif()
 

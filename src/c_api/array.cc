@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "c_api/arrays.h"
-#include "runtime/copy.h"
-#include "runtime/handles.h"
-#include "runtime/output.h"
-#include "runtime/print.h"
+#include "io/print.h"
+#include "launch/copy.h"
+#include "launch/output.h"
+#include "registry/handles.h"
 
 using namespace ndforge;
 

@@ -8,7 +8,7 @@
 #include "c_api/guard.h"
 #include "io/checkpoint.h"
 #include "mxnet/views.h"
-#include "runtime/handles.h"
+#include "registry/handles.h"
 
 namespace ndforge {
 

@@ -1,7 +1,7 @@
+#include "autograd/backward.h"
+#include "autograd/gradients.h"
 #include "c_api/guard.h"
-#include "runtime/backward.h"
-#include "runtime/gradients.h"
-#include "runtime/handles.h"
+#include "registry/handles.h"
 
 using namespace ndforge;
 

@@ -6,7 +6,7 @@
 #include "c_api/metadata.h"
 #include "c_api/named_handles.h"
 #include "io/params.h"
-#include "runtime/handles.h"
+#include "registry/handles.h"
 
 using namespace ndforge;
 

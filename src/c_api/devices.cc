@@ -1,7 +1,7 @@
 #include "core/devices.h"
 
 #include "c_api/guard.h"
-#include "runtime/handles.h"
+#include "registry/handles.h"
 
 using namespace ndforge;
 

@@ -4,10 +4,10 @@
 
 #include <memory>
 
+#include "autograd/saved_value.h"
 #include "c_api/guard.h"
-#include "runtime/copy.h"
-#include "runtime/handles.h"
-#include "runtime/saved_value.h"
+#include "launch/copy.h"
+#include "registry/handles.h"
 
 using namespace ndforge;
 

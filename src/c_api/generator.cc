@@ -1,5 +1,5 @@
 #include "c_api/guard.h"
-#include "runtime/handles.h"
+#include "registry/handles.h"
 
 using namespace ndforge;
 

@@ -1,4 +1,4 @@
-#include "ops/init_rules.h"
+#include "model/init_rules.h"
 
 #include <vector>
 

@@ -4,7 +4,7 @@
 #include "core/held_bytes.h"
 #include "cpu/buffer_cache.h"
 #include "cpu/settings.h"
-#include "runtime/handles.h"
+#include "registry/handles.h"
 
 using namespace ndforge;
 

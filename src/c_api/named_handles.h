@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/contents.h"
-#include "runtime/handles.h"
+#include "registry/handles.h"
 
 namespace ndforge {
 

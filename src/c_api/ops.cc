@@ -1,6 +1,6 @@
 #include "c_api/guard.h"
 #include "ops/native_ops.h"
-#include "runtime/prepared_op.h"
+#include "registry/prepared_op.h"
 
 using namespace ndforge;
 

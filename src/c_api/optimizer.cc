@@ -1,4 +1,4 @@
-#include "ops/optimizer.h"
+#include "model/optimizer.h"
 
 #include <mutex>
 #include <vector>

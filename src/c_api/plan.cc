@@ -1,4 +1,4 @@
-#include "io/plan.h"
+#include "model/plan.h"
 
 #include <vector>
 
@@ -6,8 +6,8 @@
 #include "c_api/metadata.h"
 #include "c_api/progress.h"
 #include "io/plan_checkpoint.h"
-#include "io/plan_filler.h"
 #include "io/plan_json.h"
+#include "model/plan_filler.h"
 
 using namespace ndforge;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "c_api.h"
-#include "ops/model_fill.h"
+#include "model/model_fill.h"
 
 namespace ndforge {
 

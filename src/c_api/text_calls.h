@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "c_api/scratch.h"
-#include "runtime/registry.h"
+#include "registry/registry.h"
 
 namespace ndforge {
 

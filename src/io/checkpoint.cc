@@ -10,7 +10,7 @@
 #include "io/npy.h"
 #include "io/params.h"
 #include "io/safetensors.h"
-#include "runtime/output.h"
+#include "launch/output.h"
 
 namespace ndforge {
 namespace {

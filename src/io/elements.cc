@@ -10,7 +10,7 @@
 #include "base/long_call.h"
 #include "core/views.h"
 #include "cpu/thread_pool.h"
-#include "runtime/copy.h"
+#include "launch/copy.h"
 
 namespace ndforge {
 namespace {

@@ -6,7 +6,7 @@
 #include "io/checkpoint.h"
 #include "io/elements.h"
 #include "io/safetensors.h"
-#include "runtime/copy.h"
+#include "launch/copy.h"
 
 namespace ndforge {
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "io/contents.h"
-#include "io/plan.h"
+#include "model/plan.h"
 
 namespace ndforge {
 

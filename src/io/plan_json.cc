@@ -13,8 +13,8 @@
 #include "base/numbers.h"
 #include "base/os.h"
 #include "io/json_tree.h"
-#include "io/plan_filler.h"
-#include "runtime/parse.h"
+#include "model/plan_filler.h"
+#include "registry/parse.h"
 
 namespace ndforge {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/plan.h"
+#include "model/plan.h"
 
 namespace ndforge {
 

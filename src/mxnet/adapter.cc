@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "runtime/copy.h"
+#include "launch/copy.h"
 
 namespace ndforge::mxnet {
 namespace {

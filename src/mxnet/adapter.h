@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "mxnet/native.h"
-#include "runtime/registry.h"
+#include "registry/registry.h"
 
 namespace ndforge::mxnet {
 

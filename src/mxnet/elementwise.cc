@@ -1,6 +1,6 @@
 #include "mxnet/elementwise.h"
 
-#include "ops/elementwise.h"
+#include "ops/math/elementwise.h"
 
 namespace ndforge::mxnet {
 namespace {

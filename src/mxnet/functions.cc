@@ -1,8 +1,8 @@
 #include "mxnet/functions.h"
 
 #include "mxnet/elementwise.h"
-#include "ops/creation.h"
-#include "ops/random.h"
+#include "ops/array/creation.h"
+#include "ops/random/random.h"
 
 namespace ndforge::mxnet {
 namespace {

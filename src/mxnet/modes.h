@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "runtime/op.h"
+#include "registry/op.h"
 
 namespace ndforge::mxnet {
 

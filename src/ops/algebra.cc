@@ -1,7 +1,7 @@
 #include "ops/algebra.h"
 
-#include "ops/elementwise.h"
-#include "runtime/reduce.h"
+#include "launch/reduce.h"
+#include "ops/math/elementwise.h"
 
 namespace ndforge {
 

@@ -2,12 +2,12 @@
 // the rules of the op that it stands for, and records nothing.
 #pragma once
 
+#include "autograd/tape.h"
 #include "core/views.h"
+#include "launch/copy.h"
+#include "launch/map.h"
+#include "launch/reduce.h"
 #include "ops/math.h"
-#include "runtime/copy.h"
-#include "runtime/map.h"
-#include "runtime/reduce.h"
-#include "runtime/tape.h"
 
 namespace ndforge {
 

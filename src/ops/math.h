@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "runtime/arg_values.h"
-#include "runtime/op.h"
+#include "launch/arg_values.h"
+#include "registry/op.h"
 
 namespace ndforge {
 

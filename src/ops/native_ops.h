@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/registry.h"
+#include "registry/registry.h"
 
 namespace ndforge {
 

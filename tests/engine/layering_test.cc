@@ -11,8 +11,9 @@ namespace fs = std::filesystem;
 
 // A folder may include itself and folders of a lower number.
 const std::map<std::string, int> kLayers = {
-    {"base", 0},    {"kernels", 1}, {"backend", 2}, {"cpu", 3},   {"cuda", 3},  {"core", 4},
-    {"runtime", 5}, {"ops", 6},     {"io", 7},      {"mxnet", 8}, {"c_api", 9},
+    {"base", 0},  {"kernels", 1}, {"backend", 2},  {"cpu", 3},      {"cuda", 3},
+    {"core", 4},  {"launch", 5},  {"autograd", 6}, {"registry", 7}, {"ops", 8},
+    {"model", 9}, {"io", 10},     {"mxnet", 11},   {"c_api", 12},
 };
 
 TEST(LayeringTest, IncludesPointDown) {

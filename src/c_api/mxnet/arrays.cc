@@ -2,12 +2,12 @@
 
 #include <memory>
 
+#include "autograd/saved_value.h"
 #include "c_api/arrays.h"
 #include "c_api_mxnet.h"
 #include "io/elements.h"
 #include "io/params.h"
 #include "mxnet/modes.h"
-#include "runtime/saved_value.h"
 
 using namespace ndforge;
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "autograd/backward.h"
 #include "c_api/guard.h"
 #include "c_api/text_calls.h"
 #include "c_api_mxnet.h"
 #include "mxnet/modes.h"
 #include "ops/algebra.h"
-#include "runtime/backward.h"
 
 using namespace ndforge;
 

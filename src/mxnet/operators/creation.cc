@@ -1,8 +1,8 @@
 #include "mxnet/operators/creation.h"
 
 #include "core/views.h"
+#include "launch/copy.h"
 #include "mxnet/operators/operators.h"
-#include "runtime/copy.h"
 
 namespace ndforge::mxnet {
 namespace {

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "mxnet/operators/operators.h"
-#include "ops/elementwise.h"
+#include "ops/math/elementwise.h"
 
 namespace ndforge::mxnet {
 namespace {

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "core/views.h"
+#include "launch/copy.h"
 #include "mxnet/operators/operators.h"
-#include "runtime/copy.h"
 
 namespace ndforge::mxnet {
 namespace {

@@ -1,9 +1,9 @@
 // Sorting, and picking the greatest or least elements.
 
+#include "launch/sort.h"
 #include "mxnet/operators/operators.h"
 #include "mxnet/operators/tuples.h"
 #include "ops/algebra.h"
-#include "runtime/sort.h"
 
 namespace ndforge::mxnet {
 namespace {

@@ -6,8 +6,8 @@
 #include <unordered_set>
 
 #include "kernels/formulas.h"
+#include "launch/copy.h"
 #include "mxnet/operators/operators.h"
-#include "runtime/copy.h"
 
 namespace ndforge::mxnet {
 namespace {

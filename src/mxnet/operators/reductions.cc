@@ -1,7 +1,7 @@
 // Reductions, whose results keep the input's dtype.
 
 #include "mxnet/operators/operators.h"
-#include "ops/reduction.h"
+#include "ops/math/reduction.h"
 
 namespace ndforge::mxnet {
 namespace {

@@ -1,6 +1,6 @@
 #include "mxnet/operators/tuples.h"
 
-#include "runtime/parse.h"
+#include "registry/parse.h"
 
 namespace ndforge {
 namespace {

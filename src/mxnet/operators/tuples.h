@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/arg.h"
+#include "registry/arg.h"
 
 namespace ndforge {
 namespace mxnet {

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "runtime/op.h"
+#include "registry/op.h"
 
 namespace ndforge::mxnet {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "runtime/copy.h"
-#include "runtime/output.h"
+#include "launch/copy.h"
+#include "launch/output.h"
 
 namespace ndforge::mxnet {
 namespace {

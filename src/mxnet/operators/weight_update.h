@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/step.h"
+#include "launch/step.h"
 
 namespace ndforge::mxnet {
 

@@ -1,0 +1,114 @@
+// The graph that recording builds.
+//
+// History belongs to a buffer, not to an array: a Storage points to the Node that last wrote it. So
+// a view needs no node, and a write through one view is seen by all the others.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "autograd/saved_value.h"
+#include "base/object_lock.h"
+#include "base/small_blocks.h"
+#include "core/array.h"
+
+namespace ndforge {
+
+// Where an array's elements lie, without keeping them alive.
+struct Place {
+  explicit Place(const Array& x)
+      : data(x.data()), shape(x.shape()), strides(x.strides()), size(x.size()) {}
+
+  bool operator==(const Place&) const = default;
+
+  std::byte* data;
+  Dims shape;
+  Dims strides;
+  int64_t size;
+};
+
+using SavedValues = SmallVector<std::shared_ptr<SavedValue>>;
+
+struct Node;
+
+// A use of some elements of what a node wrote.
+struct Edge {
+  std::shared_ptr<Node> node;
+  Place view;
+};
+
+// One recorded call.
+struct Step {
+  struct Input {
+    Edge edge;
+    // From the result's gradient to this input's, up to broadcasting, dtype and device.
+    std::function<Array(const Array& grad, const SavedValues& saved)> pull;
+  };
+
+  // Frees without recursion, however long the chain behind it is.
+  static std::shared_ptr<Step> Create();
+
+  SmallVector<Input> inputs;
+  SavedValues saved;
+  // If the call wrote into an existing array: which elements, and what had written the others.
+  std::optional<Place> written;
+  std::shared_ptr<Node> previous;
+  Step* next_to_free = nullptr;
+};
+
+// One state of a buffer.
+struct Node {
+  enum class Kind : uint8_t { kLeaf, kComputed, kOverwritten };
+
+  Node(Kind node_kind, const char* op, const Place& whole, DType its_dtype, Device its_device);
+
+  // Only MXNet's front ends make leaves of integers.
+  DType grad_dtype() const { return kFloatTypes.Has(dtype) ? dtype : DType::kFloat64; }
+
+  const Kind kind;
+  const char* const op_name;
+  const uint64_t order;  // Higher than that of every node that this one depends on.
+  const Place base;      // Its gradient has this shape, and each view lies within it.
+  const DType dtype;
+  const Device device;
+
+  // These two are read and written under GraphLock.
+  std::shared_ptr<Step> step;         // Null once its saved values have been freed.
+  std::shared_ptr<const Array> grad;  // A leaf's, if it has one.
+
+  std::atomic<bool> is_forgotten = false;
+  std::atomic<bool> is_fresh = false;  // Set by each pass that reaches a leaf.
+
+  ObjectLock accumulation;
+  bool accumulates = true;  // Or else each backward pass replaces a leaf's gradient.
+};
+
+// Guards the pointers between storages, nodes and steps. Nothing is allocated or freed under it.
+std::unique_lock<std::mutex> GraphLock();
+
+// Replaces a guarded value, and frees the old one outside the lock.
+template <class T>
+void SetGuarded(T& guarded, T value) {
+  const auto lock = GraphLock();
+  std::swap(guarded, value);
+}
+
+template <class T>
+T GetGuarded(const T& guarded) {
+  const auto lock = GraphLock();
+  return guarded;
+}
+
+// What wrote x's buffer, or null if x requires no gradient. After a write that was not recorded,
+// it is a node that backward refuses to pass.
+std::shared_ptr<Node> NodeOf(const Array& x);
+
+// After this, SetNode() cannot fail for x.
+void MakeRoomForNode(const Array& x);
+
+// Says that x's buffer now holds what `node` describes, or with null, a constant.
+void SetNode(const Array& x, std::shared_ptr<Node> node);
+
+}  // namespace ndforge

@@ -1,0 +1,189 @@
+#include "launch/reduce.h"
+
+#include <bit>
+#include <cstdlib>
+
+#include "base/long_call.h"
+#include "core/devices.h"
+#include "launch/copy.h"
+#include "launch/loop_builder.h"
+
+namespace ndforge {
+namespace {
+
+bool IsDensest(const Array& x, int axis) {
+  for (int other = 0; other < x.ndim(); ++other) {
+    const int64_t step = std::abs(x.strides()[other]);
+    if (x.shape()[other] > 1 && step != 0 && step < std::abs(x.strides()[axis])) return false;
+  }
+  return true;
+}
+
+// Changes `shape`, which is x's, so that the longest evenly spaced run of `axes` is one axis, which
+// it returns. The run's other axes get size one.
+int MergeLongestRun(const Array& x, AxisSet axes, Dims& shape) {
+  const Dims& strides = x.strides();
+  for (bool merged = axes.count() > 1; std::exchange(merged, false);) {
+    for (int inner = 0; inner < shape.size(); ++inner) {
+      for (int outer = 0; outer < shape.size() && axes[inner] && shape[inner] > 1; ++outer) {
+        if (outer == inner || !axes[outer] || shape[outer] == 1) continue;
+        if (strides[outer] != strides[inner] * shape[inner]) continue;
+        shape[inner] *= std::exchange(shape[outer], 1);
+        merged = true;
+      }
+    }
+  }
+  int longest = -1;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis] && (longest < 0 || shape[axis] > shape[longest])) longest = axis;
+  }
+  return longest;
+}
+
+// One launch. It shrinks `axis` to its number of parts, or only converts if `axis` is negative.
+// `positions`, unless null, holds where x's elements came from, and gets where the results do.
+Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Array* center,
+                 Array* positions, decltype(Backend::reduce) Backend::* kernel = &Backend::reduce) {
+  const Backend& backend = BackendFor(x.device());
+  Dims shape = x.shape();
+  ReduceTask task;
+  task.reduction = reduction.index;
+  task.dtype = reduction.dtype;
+  task.length = axis < 0 ? 1 : std::exchange(shape[axis], 1);
+  task.stride = axis < 0 ? 0 : x.strides()[axis] * ItemSize(x.dtype());
+  task.is_dense = axis >= 0 && IsDensest(x, axis);
+  const Dims starts = shape;
+  const int64_t lines = CountElements(starts);
+  task.parts = lines == 0 ? 1 : backend.count_parts(lines, task.length, task.is_dense);
+  if (axis >= 0) shape[axis] = task.parts;
+
+  const Dims strides =
+      x.is_contiguous() ? RowMajorStrides(shape) : DenseStridesLike(shape, x.strides());
+  const bool converts = backend.converts_totals && task.parts == 1;
+  const DType dtype =
+      converts ? reduction.wanted_dtype.value_or(reduction.total_dtype) : reduction.total_dtype;
+  Array totals(shape, strides, dtype, x.device());
+  task.part_stride = axis < 0 ? 0 : strides[axis] * ItemSize(dtype);
+  task.input_positions = task.output_positions = nullptr;
+  Array earlier_positions;
+  if (positions != nullptr) {
+    earlier_positions = std::exchange(*positions, Array(shape, strides, DType::kInt64, x.device()));
+    task.input_positions = reinterpret_cast<const int64_t*>(earlier_positions.data());
+    task.output_positions = reinterpret_cast<int64_t*>(positions->data());
+  }
+  if (lines == 0) return totals;
+
+  const Element zero{.dtype = reduction.total_dtype, .bytes = {}};
+  LoopBuilder builder(task.loop, starts, lines);
+  // Empty lines start nowhere, and their data may be null.
+  task.length > 0 ? builder.Add(x) : builder.Add(x.data(), x.dtype(), Dims::Filled(x.ndim(), 0));
+  builder.Add(totals);
+  center != nullptr ? builder.Add(*center) : builder.Add(zero);
+  builder.Finish();
+  AnnounceWork(x.size());
+  Check((backend.*kernel)(QueueFor(x.device()), task), x.device());
+  return totals;
+}
+
+bool HasMoreToReduce(const Dims& shape, AxisSet axes) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis] && shape[axis] > 1) return true;
+  }
+  return false;
+}
+
+Reduction MergerOf(const Reduction& reduction) {
+  const bool is_sum = reduction.merger == scalar::Reductions::kIndexOf<scalar::SumReduction>;
+  if (is_sum) return Reduction::Of<scalar::SumReduction>(reduction.total_dtype);
+  return {reduction.merger, reduction.merger, reduction.total_dtype, reduction.total_dtype};
+}
+
+Array ReduceFully(Reduction reduction, const Array& x, AxisSet axes, const Array* center,
+                  Array* positions) {
+  Dims shape = x.shape();
+  const int axis = MergeLongestRun(x, axes, shape);
+  const std::optional<DType> wanted = reduction.wanted_dtype;
+  if (axis < 0 || HasMoreToReduce(shape, AxisSet(axes).reset(axis))) reduction.wanted_dtype.reset();
+  Array totals = shape == x.shape()
+                     ? ReduceAxis(reduction, x, axis, center, positions)
+                     : ReduceAxis(reduction, x.View(shape, x.strides()), axis, center, positions);
+  if (HasMoreToReduce(totals.shape(), axes)) {
+    Reduction merger = MergerOf(reduction);
+    merger.wanted_dtype = wanted;
+    totals = ReduceFully(merger, totals, axes, nullptr, positions);
+  }
+  return totals;
+}
+
+void DescribeLines(LinesTask& task, const Array& x, int axis, const Array& out) {
+  Dims starts = out.shape();
+  task.length = std::exchange(starts[axis], 1);
+  task.strides = {x.strides()[axis] * ItemSize(x.dtype()),
+                  out.strides()[axis] * ItemSize(out.dtype())};
+  task.is_dense = IsDensest(x, axis);
+
+  LoopBuilder builder(task.loop, starts, out.size() / task.length);
+  builder.Add(x);
+  builder.Add(out);
+  builder.Finish();
+  AnnounceWork(out.size());
+}
+
+}  // namespace
+
+Array Reduce(const Reduction& reduction, const Array& x, AxisSet axes, const Array* center) {
+  if (x.size() > 0) return ReduceFully(reduction, x, axes, center, nullptr);
+  // One empty axis stands for all that are reduced.
+  Dims shape = x.shape();
+  int empty_axis = -1;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!axes[axis]) continue;
+    if (std::exchange(shape[axis], 1) == 0) empty_axis = axis;
+  }
+  if (empty_axis >= 0) shape[empty_axis] = 0;
+  const Array nothing(shape, x.dtype(), x.device());
+  return ReduceAxis(reduction, nothing, empty_axis, center, nullptr);
+}
+
+Array Locate(const Reduction& extreme, const Array& x, int axis) {
+  Array positions;
+  ReduceFully(extreme, x, AxisSet().set(axis), nullptr, &positions);
+  return positions;
+}
+
+std::optional<Array> SpreadInOnePass(const Array& x, AxisSet axes) {
+  // One pass can magnify float64's rounding by the line's length. Up to this, float32 hides that.
+  constexpr int64_t kLongestLine = int64_t{1} << 26;
+  const bool is_narrow = ComputeType(x.dtype()) == DType::kFloat32;
+  if (BackendFor(x.device()).spread == nullptr || !is_narrow || x.size() == 0) return {};
+  Dims shape = x.shape();
+  const int axis = MergeLongestRun(x, axes, shape);
+  if (axis < 0 || shape[axis] > kLongestLine || HasMoreToReduce(shape, axes.reset(axis))) return {};
+  const auto squares = Reduction::Of<scalar::SquaredDistanceSum>(DType::kFloat32);
+  return ReduceAxis(squares, x.View(shape, x.strides()), axis, nullptr, nullptr, &Backend::spread);
+}
+
+bool SoftmaxInOneStep(const Array& x, AxisSet axes, bool takes_log, const Array& out) {
+  const Backend& backend = BackendFor(x.device());
+  if (backend.softmax == nullptr || axes.count() != 1 || x.size() == 0) return false;
+  if (out.dtype() != x.dtype() || !kFloatTypes.Has(x.dtype()) || IsOverwrittenEarly(x, out))
+    return false;
+  SoftmaxTask task;
+  task.takes_log = takes_log;
+  DescribeLines(task, x, std::countr_zero(axes.to_ullong()), out);
+  bool is_done = false;
+  Check(backend.softmax(QueueFor(x.device()), task, &is_done), x.device());
+  return is_done;
+}
+
+void Scan(int scan, DType dtype, const Array& x, int axis, const Array& out) {
+  if (out.size() == 0) return;
+  const Array input = IsOverwrittenEarly(x, out) ? CopyOf(x) : x;
+  ScanTask task;
+  task.scan = scan;
+  task.dtype = dtype;
+  DescribeLines(task, input, axis, out);
+  Check(BackendFor(out.device()).scan(QueueFor(out.device()), task), out.device());
+}
+
+}  // namespace ndforge

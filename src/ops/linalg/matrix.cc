@@ -1,0 +1,147 @@
+// Diagonals and triangles.
+#include <algorithm>
+
+#include "core/views.h"
+#include "launch/copy.h"
+#include "launch/map.h"
+#include "ops/algebra.h"
+#include "ops/math.h"
+#include "ops/native_ops.h"
+
+namespace ndforge {
+namespace {
+
+struct DiagonalView : Call {
+  const Array* x = nullptr;
+  int64_t offset = 0;
+  int64_t axis1 = 0;
+  int64_t axis2 = 1;
+
+  void Run(Output& out) const override { out.Set(ViewOf(*x)); }
+
+ protected:
+  Array ViewOf(const Array& matrix) const {
+    if (matrix.ndim() < 2)
+      Refuse("x must have 2 or more dimensions, but has shape {}", matrix.shape());
+    return Diagonal(matrix, offset, NormalizeAxis(axis1, matrix.ndim()),
+                    NormalizeAxis(axis2, matrix.ndim()));
+  }
+};
+
+struct Trace : DiagonalView {
+  void Run(Output& out) const override { Sum(ViewOf(*x), Dims{-1}, false, std::nullopt, out); }
+
+  void Differentiate(Tape& tape) const override {
+    tape.Pull(*x, [call = *this, shape = x->shape()](Grad g) {
+      Array result = Zeros(shape, g.dtype(), g.device());
+      Copy(call.ViewOf(result), InsertAxis(g, g.ndim()));
+      return result;
+    });
+  }
+};
+
+struct AtDiagonal : Call {
+  const Array* x = nullptr;
+  int64_t k = 0;
+};
+
+struct Diag : AtDiagonal {
+  void Run(Output& out) const override {
+    if (x->ndim() == 2) {
+      const Array diagonal = Diagonal(*x, k);
+      return Copy(out.PrepareOrCast(diagonal.shape(), x->dtype(), x->device()), diagonal);
+    }
+    if (x->ndim() != 1) Refuse("x must have 1 or 2 dimensions, but has shape {}", x->shape());
+    int64_t side = 0;
+    if (k < 0 ? __builtin_sub_overflow(x->size(), k, &side)
+              : __builtin_add_overflow(x->size(), k, &side)) {
+      Refuse("k is {}, so the result's size overflows 64 bits", k);
+    }
+    const Array& result = out.PrepareOrCast({side, side}, x->dtype(), x->device());
+    const Array values = result.MayOverlap(*x) ? CopyOf(*x) : *x;
+    Fill(result, Scalar(false).As(result.dtype()));
+    Copy(Diagonal(result, k), values);
+  }
+
+  void Differentiate(Tape& tape) const override {
+    tape.Pull(*x, [offset = k, shape = x->shape()](Grad g) {
+      if (shape.size() == 1) return Diagonal(g, offset);
+      Array result = Zeros(shape, g.dtype(), g.device());
+      Copy(Diagonal(result, offset), g);
+      return result;
+    });
+  }
+};
+
+template <bool kIsUpper>
+struct Triangle : AtDiagonal {
+  void Run(Output& out) const override {
+    if (x->ndim() == 0) Refuse("x must have 1 or more dimensions, but has shape ()");
+    const int64_t cols = x->shape()[x->ndim() - 1];
+    const int64_t rows = x->ndim() == 1 ? cols : x->shape()[x->ndim() - 2];
+    if (x->size() == 0) {
+      out.PrepareOrCast(BroadcastShapes(x->shape(), {rows, cols}), x->dtype(), x->device());
+      return;
+    }
+    // The mask has one value per diagonal, so each of its rows is the one before, shifted.
+    // With x's dtype, it is read where it lies.
+    const DType dtype = x->dtype();
+    const Array diagonals({rows + cols - 1}, dtype, x->device());
+    const int64_t first_upper = std::clamp(k, -rows, cols) + rows - (kIsUpper ? 1 : 0);
+    Fill(diagonals, Scalar(!kIsUpper).As(dtype));
+    Fill(SliceAxis(diagonals, 0, {std::max<int64_t>(first_upper, 0), std::nullopt}),
+         Scalar(kIsUpper).As(dtype));
+    const Array mask = diagonals.View({rows, cols}, {-1, 1}, rows - 1);
+    const Array& result =
+        out.PrepareOrCast(BroadcastShapes(x->shape(), mask.shape()), dtype, x->device());
+    Map(scalar::WhereFn(), dtype, result, {mask, *x, Scalar(false)});
+  }
+
+  void Differentiate(Tape& tape) const override {
+    tape.Pull(*x, [call = *this](Grad g) {
+      Triangle of_grad = call;
+      of_grad.x = &g;
+      return Computed([&](Output& out) { of_grad.Run(out); });
+    });
+  }
+};
+
+template <class T>
+void OffsetAndAxes(OpBuilder<T>& op) {
+  op.Required("x", &T::x, "An array of 2 or more dimensions.")
+      .Optional("offset", &T::offset, "0 is the main diagonal, and positive ones lie above it.")
+      .Optional("axis1", &T::axis1, "The axis that counts rows.")
+      .Optional("axis2", &T::axis2, "The axis that counts columns.");
+}
+
+template <class T>
+void MatricesAndK(OpBuilder<T>& op) {
+  op.Required("x", &T::x,
+              "Matrices in the last two axes. A vector stands for every row of a square one.")
+      .Optional("k", &T::k,
+                "The last diagonal kept: 0 is the main one, and positive ones lie above it.");
+}
+
+}  // namespace
+
+void RegisterMatrixOps(OpRegistry& ops) {
+  ops.Add<DiagonalView>("linalg.diagonal", "A view of a diagonal, as the last axis.")
+      .With(OffsetAndAxes)
+      .Result(NDF_RESULT_NEW);
+
+  ops.Add<Trace>("linalg.trace", "The sum along a diagonal, in the dtype that `sum` gives.")
+      .With(OffsetAndAxes);
+
+  ops.Add<Diag>("linalg.diag",
+                "A matrix with a vector on its diagonal, or a copy of a matrix's diagonal.")
+      .Required("x", &Diag::x, "A vector or a matrix.")
+      .Optional("k", &Diag::k, "The diagonal: 0 is the main one, and positive ones lie above it.");
+
+  ops.Add<Triangle<false>>("linalg.tril", "The lower triangle: zeros above a diagonal.")
+      .With(MatricesAndK);
+
+  ops.Add<Triangle<true>>("linalg.triu", "The upper triangle: zeros below a diagonal.")
+      .With(MatricesAndK);
+}
+
+}  // namespace ndforge

@@ -1,0 +1,282 @@
+// Products of vectors and matrices.
+#include "base/promotion.h"
+#include "core/views.h"
+#include "launch/copy.h"
+#include "launch/matmul.h"
+#include "ops/algebra.h"
+#include "ops/math.h"
+#include "ops/native_ops.h"
+
+namespace ndforge {
+namespace {
+
+// All the leading axes as rows.
+Array AsRows(const Array& x) {
+  const int last = x.ndim() - 1;
+  return Reshaped(x, {CountElements(Dims(x.shape().data(), last)), x.shape()[last]});
+}
+
+// The product of two arrays of matrices. It is column-major if `transposes`, so that the gradient
+// of a transposed weight needs no copy to become the weight's.
+Array Product(const Array& a, const Array& b, bool transposes = false) {
+  if (transposes) return Transposed(Product(Transposed(b), Transposed(a)));
+  Dims shape =
+      BroadcastShapes(Dims(a.shape().data(), a.ndim() - 2), Dims(b.shape().data(), b.ndim() - 2));
+  shape.push_back(a.shape()[a.ndim() - 2]);
+  shape.push_back(b.shape()[b.ndim() - 1]);
+  Array result(shape, PromoteTypes(a.dtype(), b.dtype()), a.device());
+  MultiplyMatrices(result, a, b, result.dtype());
+  return result;
+}
+
+bool IsColumnMajor(const Array& x) {
+  return x.ndim() > 1 && x.strides()[x.ndim() - 2] < x.strides()[x.ndim() - 1];
+}
+
+// The gradients of factor * matmul(a, b).
+void MatmulGradient(Tape& tape, const Array& a, const Array& b, double factor = 1) {
+  const bool is_row = a.ndim() == 1;
+  const bool is_column = b.ndim() == 1;
+  const auto as_matrices = [=](Grad g) {
+    Array matrices = factor == 1 ? g : AtLeastFloat32(g) * factor;
+    if (is_column) matrices = InsertAxis(matrices, matrices.ndim());
+    return is_row ? InsertAxis(matrices, matrices.ndim() - 1) : matrices;
+  };
+  const auto of_a = [=, transposes = IsColumnMajor(a)](Grad g, Value right) {
+    return Product(as_matrices(g), is_column ? InsertAxis(right, 0) : Transposed(right),
+                   transposes);
+  };
+  const auto of_b = [=, transposes = IsColumnMajor(b), is_shared = b.ndim() <= 2](Grad g,
+                                                                                  Value left) {
+    // A batch that shares b sums its gradient in one product.
+    const Array result =
+        is_shared || is_row
+            ? Product(Transposed(AsRows(left)), is_shared ? AsRows(as_matrices(g)) : as_matrices(g),
+                      transposes)
+            : Product(Transposed(left), as_matrices(g), transposes);
+    return is_column ? SelectAt(result, 1, 0) : result;
+  };
+  tape.Pull(a, of_a, b);
+  tape.Pull(b, of_b, a);
+}
+
+struct OfTwo : Call {
+  const Array* a = nullptr;
+  const Array* b = nullptr;
+
+ protected:
+  DType Promoted() const { return PromoteTypes(a->dtype(), b->dtype()); }
+
+  // Checks what every product that sums needs.
+  void CheckInnerSizes() const {
+    RequireSameDevice(*b, "b", *a, "a");
+    if (a->ndim() == 0 || b->ndim() == 0) {
+      Refuse("takes no 0-d arrays, but a has shape {} and b has shape {}", a->shape(), b->shape());
+    }
+    if (a->shape()[a->ndim() - 1] != b->shape()[std::max(b->ndim() - 2, 0)]) {
+      Refuse("inner sizes must match, but a has shape {} and b has shape {}", a->shape(),
+             b->shape());
+    }
+  }
+
+  // Checks the operands too.
+  Dims ProductShape() const {
+    CheckInnerSizes();
+    Dims shape;
+    if (a->ndim() > 2 || b->ndim() > 2) {
+      const auto batch_of = [](const Array& x) {
+        return Dims(x.shape().data(), std::max(x.ndim() - 2, 0));
+      };
+      try {
+        shape = BroadcastShapes(batch_of(*a), batch_of(*b));
+      } catch (const Error&) {
+        Refuse("leading axes must broadcast, but a has shape {} and b has shape {}", a->shape(),
+               b->shape());
+      }
+    }
+    if (a->ndim() > 1) shape.push_back(a->shape()[a->ndim() - 2]);
+    if (b->ndim() > 1) shape.push_back(b->shape()[b->ndim() - 1]);
+    return shape;
+  }
+
+  // A vector is a row on the left, and a column on the right.
+  void MultiplyInto(const Array& result, DType dtype) const {
+    if (a->ndim() > 1 && b->ndim() > 1) return MultiplyMatrices(result, *a, *b, dtype);
+    Array c = b->ndim() == 1 ? InsertAxis(result, result.ndim()) : result;
+    if (a->ndim() == 1) c = InsertAxis(c, c.ndim() - 1);
+    MultiplyMatrices(c, a->ndim() == 1 ? InsertAxis(*a, 0) : *a,
+                     b->ndim() == 1 ? InsertAxis(*b, 1) : *b, dtype);
+  }
+};
+
+struct Matmul : OfTwo {
+  void Run(Output& out) const override {
+    const DType dtype = Promoted();
+    MultiplyInto(out.PrepareOrCast(ProductShape(), dtype, a->device()), dtype);
+  }
+
+  void Differentiate(Tape& tape) const override { MatmulGradient(tape, *a, *b); }
+};
+
+struct Dot : Matmul {
+  void Run(Output& out) const override {
+    if (a->ndim() == 0 || b->ndim() == 0) return Multiply(*a, *b, out);
+    if (a->ndim() == 1 || b->ndim() <= 2) return Matmul::Run(out);
+    CheckInnerSizes();
+    // Each row of a meets each matrix of b.
+    Dims shape(a->shape().data(), a->ndim() - 1);
+    Array rows = *a;
+    for (int axis = 0; axis < b->ndim(); ++axis) {
+      if (axis == b->ndim() - 2) continue;
+      shape.push_back(b->shape()[axis]);
+      rows = InsertAxis(rows, rows.ndim() - 1);
+    }
+    const Array& result = out.PrepareOrCast(shape, Promoted(), a->device());
+    MultiplyMatrices(InsertAxis(result, result.ndim() - 1), rows, *b, Promoted());
+  }
+
+  void Differentiate(Tape& tape) const override {
+    if (a->ndim() == 0 || b->ndim() == 0) return MultiplyGradient(tape, *a, *b);
+    if (a->ndim() == 1 || b->ndim() <= 2) return Matmul::Differentiate(tape);
+    // It is the product of a's rows with those of b transposed.
+    const Dims turned = Transposed(*b).shape();
+    const Dims flat = {CountElements(Dims(a->shape().data(), a->ndim() - 1)),
+                       CountElements(Dims(turned.data(), turned.size() - 1))};
+    const auto of_a = [flat, shape = a->shape()](Grad g, Value right) {
+      return Reshaped(Product(Reshaped(g, flat), AsRows(Transposed(right))), shape);
+    };
+    const auto of_b = [flat, turned](Grad g, Value left) {
+      return Transposed(Reshaped(Product(Transposed(Reshaped(g, flat)), AsRows(left)), turned));
+    };
+    tape.Pull(*a, of_a, *b);
+    tape.Pull(*b, of_b, *a);
+  }
+};
+
+struct Outer : OfTwo {
+  void Run(Output& out) const override {
+    Multiply(Reshaped(*a, {a->size(), 1}), Reshaped(*b, {b->size()}), out);
+  }
+
+  void Differentiate(Tape& tape) const override {
+    const auto gradient = [](const Dims& shape, bool transposes) {
+      return [=](Grad g, Value other) {
+        return Reshaped(Product(transposes ? Transposed(g) : g, Reshaped(other, {other.size(), 1})),
+                        shape);
+      };
+    };
+    tape.Pull(*a, gradient(a->shape(), false), *b);
+    tape.Pull(*b, gradient(b->shape(), true), *a);
+  }
+};
+
+struct Addmm : Matmul {
+  const Array* c = nullptr;
+  Scalar beta{int64_t{1}};
+  Scalar alpha{int64_t{1}};
+
+  void Run(Output& out) const override {
+    const Dims shape = ProductShape();
+    RequireSameDevice(*c, "c", *a, "a");
+    if (!BroadcastsTo(c->shape(), shape)) {
+      Refuse("c has shape {}, which does not broadcast to the product's shape {}", c->shape(),
+             shape);
+    }
+    DType dtype = PromoteTypes(Promoted(), c->dtype());
+    for (const Scalar& factor : {beta, alpha}) {
+      const bool is_plain = kIntegerTypes.Has(factor.DefaultDType()) && factor.Equals(1);
+      if (!is_plain) dtype = PromoteWithScalar(dtype, factor.DefaultDType());
+    }
+    Array result = out.PrepareOrCast(shape, dtype, a->device());
+    Output prepared(result);
+
+    // The 16-bit floats are rounded once, at the end.
+    const DType wide = ComputeType(dtype);
+    const bool is_in_place = out.given() == nullptr && wide == dtype;
+    const Array product = is_in_place ? result : Array(shape, wide, a->device());
+    MultiplyInto(product, wide);
+    if (beta.Equals(0)) return Add(Scalar(false), product, alpha, prepared);
+    if (beta.Equals(1)) return Add(*c, product, alpha, prepared);
+    const Array widened = Contiguous(*c, wide, c->device());
+    Add(Computed([&](Output& scaled) { Multiply(widened, beta, scaled); }), product, alpha,
+        prepared);
+  }
+
+  void Differentiate(Tape& tape) const override {
+    tape.Pull(*c, [factor = beta.ToDouble()](Grad g) {
+      if (factor == 0) return ZeroGradient(g);
+      return factor == 1 ? g : AtLeastFloat32(g) * factor;
+    });
+    MatmulGradient(tape, *a, *b, alpha.ToDouble());
+  }
+};
+
+struct Linear : Call {
+  const Array* x = nullptr;
+  const Array* weight = nullptr;
+  const Array* bias = nullptr;
+
+  void Run(Output& out) const override {
+    if (weight->ndim() != 2 || x->ndim() == 0 || x->shape()[x->ndim() - 1] != weight->shape()[1]) {
+      Refuse("x must have shape (..., in) and weight (out, in), but they have {} and {}",
+             x->shape(), weight->shape());
+    }
+    RequireSameDevice(*weight, "weight", *x, "x");
+    if (bias != nullptr) {
+      RequireSameDevice(*bias, "bias", *x, "x");
+      if (bias->shape() != Dims{weight->shape()[0]}) {
+        Refuse("bias must have shape ({},) to suit weight, but has shape {}", weight->shape()[0],
+               bias->shape());
+      }
+    }
+    const Array columns = Transposed(*weight);
+    Addmm call;
+    call.a = x;
+    call.b = &columns;
+    call.c = bias;
+    bias != nullptr ? call.Run(out) : call.Matmul::Run(out);
+  }
+
+  void Differentiate(Tape& tape) const override {
+    if (weight->ndim() == 2) MatmulGradient(tape, *x, Transposed(*weight));
+    if (bias != nullptr) tape.PassTo(*bias);
+  }
+};
+
+template <class T>
+void Factors(OpBuilder<T>& op) {
+  op.Required("a", &T::a, "The left factor.").Required("b", &T::b, "The right factor.");
+}
+
+}  // namespace
+
+void RegisterProductOps(OpRegistry& ops) {
+  ops.Add<Matmul>("linalg.matmul",
+                  "The matrix product over the last two axes. The others broadcast.\n\n"
+                  "A vector is a row on the left and a column on the right. The 16-bit floats are "
+                  "computed in float32, and integers wrap. The bits do not depend on the number of "
+                  "threads, but floats may differ in rounding between machines and layouts.")
+      .With(Factors);
+
+  ops.Add<Dot>("linalg.dot",
+               "The sum of products over the last axis of `a` and the second to last, or only, "
+               "axis of `b`.\n\n"
+               "For vectors and matrices it is `matmul`, and with a 0-d array it is `multiply`.")
+      .With(Factors);
+
+  ops.Add<Outer>("linalg.outer", "The matrix of every element of `a` times every element of `b`.")
+      .With(Factors);
+
+  ops.Add<Addmm>("linalg.addmm", "`beta * c + alpha * (a @ b)`.")
+      .Required("c", &Addmm::c, "The values to add. They broadcast to the product's shape.")
+      .With(Factors)
+      .Optional("beta", &Addmm::beta, "The factor of `c`. If it is 0, `c` is not read.")
+      .Optional("alpha", &Addmm::alpha, "The factor of the product.");
+
+  ops.Add<Linear>("nn.linear", "`x @ weight.T + bias`.")
+      .Required("x", &Linear::x, "The values, with the inputs along the last axis.")
+      .Required("weight", &Linear::weight, "A matrix of shape (outputs, inputs).")
+      .Optional("bias", &Linear::bias, "One value for each output.");
+}
+
+}  // namespace ndforge

@@ -1,0 +1,262 @@
+// Sums, products, and what is built from them. Floats and integers accumulate in 64 bits.
+
+#include <cmath>
+
+#include "core/views.h"
+#include "launch/copy.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduction.h"
+#include "ops/math/totals.h"
+#include "ops/native_ops.h"
+
+namespace ndforge {
+namespace {
+
+using namespace scalar;
+
+constexpr DType kWide = DType::kFloat64;
+
+template <class R>
+Array IntegerTotals(const Lines& lines) {
+  return Reduce(Reduction::Of<R>(DType::kInt64), lines.x(), lines.axes());
+}
+
+// The caller's array may be wider, and then gets the digits that `result` would drop.
+std::optional<DType> WantedDType(DType result, const Output& out) {
+  return out.given() == nullptr ? std::optional(result) : std::nullopt;
+}
+
+// The real and the imaginary parts are summed apart.
+Array ComplexSumsOver(const Lines& lines, double divisor) {
+  Array totals(KeptShape(lines.x().shape(), lines.axes()), DType::kComplex128, lines.x().device());
+  const auto add_up = [&](const Array& to, const Array& from) {
+    SumsOf(from, lines.axes()).Divide(divisor, to);
+  };
+  if (totals.ndim() < kMaxNdim) {
+    add_up(AsPairs(totals), AsPairs(lines.x()));
+  } else {
+    for (const int which : {0, 1}) add_up(totals.Part(which), lines.x().Part(which));
+  }
+  return totals;
+}
+
+struct WithDType : ReductionCall {
+  std::optional<DType> dtype;
+};
+
+struct SumOp : WithDType {
+  void Run(Output& out) const override { Sum(*x, axis, keepdims, dtype, out); }
+
+  void Differentiate(Tape& tape) const override {
+    PullLines(tape, [](Grad g, AxisSet /*axes*/) { return g; });
+  }
+};
+
+struct Product : WithDType {
+  void Run(Output& out) const override {
+    const DType result = TotalDType(x->dtype(), dtype, kRealNumberTypes);
+    const Lines lines(*x, axis, keepdims);
+    lines.Deliver(kIntegerTypes.Has(result)
+                      ? IntegerTotals<ProductReduction>(lines)
+                      : ProductsOf(*x, lines.axes(), WantedDType(result, out)),
+                  result, out);
+  }
+
+  void Differentiate(Tape& tape) const override {
+    // The product of the other elements, which dividing would not give for a zero.
+    const auto gradient = [](Grad g, AxisSet axes, Value v) {
+      const Array is_zero = AsDType(IsEqual(v, 0.0), v.dtype());
+      const Array factors = Choose(is_zero, 1.0, v);
+      const Array product = ProductsOf(factors, axes);
+      return Choose(SumOver(is_zero, axes) - is_zero, 0.0, g * (product / factors));
+    };
+    PullLines(tape, gradient, *x);
+  }
+};
+
+struct Mean : ReductionCall {
+  void Run(Output& out) const override {
+    const Lines lines = LinesOf(kAllTypes);
+    const Array result = lines.Prepare(InexactType(x->dtype()), out);
+    const auto count = static_cast<double>(lines.length());
+    if (kComplexTypes.Has(x->dtype())) return Copy(result, ComplexSumsOver(lines, count));
+    SumsOf(*x, lines.axes()).Divide(count, result);
+  }
+
+  void Differentiate(Tape& tape) const override {
+    PullLines(tape, [shape = x->shape()](Grad g, AxisSet axes) {
+      return g / Scalar(CountOver(shape, axes));
+    });
+  }
+};
+
+// Whether any has overflowed, or lost digits to underflow. Zeros count.
+bool IsAnyOutOfRange(const Array& values) {
+  const bool is_wide = values.dtype() == kWide;
+  return IsAnyInaccurate({{}, is_wide ? 0x1p-1022 : 0x1p-126}, values);
+}
+
+// Equal values have no slope, and get 0.
+Array DeviationGradient(Grad g, AxisSet axes, Value v, double freedom, bool may_rescale = true) {
+  const auto count = static_cast<double>(CountOver(v.shape(), axes));
+  const Deviations deviations(v, axes);
+  const Array scale(deviations.mean.shape(), v.dtype(), v.device());
+  deviations.squares.InverseRoot(count, 0, scale);
+  // The gradient does not depend on the scale of x.
+  if (may_rescale && v.size() > 0 && IsAnyOutOfRange(scale)) {
+    return DeviationGradient(g, axes, NearOne(v, axes), freedom, false);
+  }
+  if (!may_rescale) Map(WhereFn(), kWide, scale, {deviations.squares.totals, scale, Scalar(0.0)});
+  Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
+  deviations.Normalize(v, scale, g * (freedom > 0 ? 1 / std::sqrt(count * freedom) : 0), 0.0,
+                       result);
+  return result;
+}
+
+template <bool kTakesRoot>
+struct Variance : ReductionCall {
+  double correction = 0;
+
+  void Run(Output& out) const override {
+    const Lines lines = LinesOf(kRealTypes);
+    const Array result = lines.Prepare(InexactType(x->dtype()), out);
+    const double freedom = std::max(static_cast<double>(lines.length()) - correction, 0.0);
+    const auto write = [&](const ScaledTotals& squares) {
+      kTakesRoot ? squares.RootOfQuotient(freedom, result) : squares.Divide(freedom, result);
+    };
+    const std::optional<Array> squares = SpreadInOnePass(*x, lines.axes());
+    squares ? write({*squares, 2}) : write(Deviations(*x, lines.axes()).squares);
+  }
+
+  void Differentiate(Tape& tape) const override {
+    const auto gradient = [less = correction](Grad g, AxisSet axes, Value v) {
+      const auto count = static_cast<double>(CountOver(v.shape(), axes));
+      const double freedom = std::max(count - less, 0.0);
+      if (kTakesRoot) return DeviationGradient(g, axes, v, freedom);
+      Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
+      Deviations(v, axes).Normalize(v, 2 / freedom, g, 0.0, result);
+      return result;
+    };
+    PullLines(tape, gradient, *x);
+  }
+};
+
+struct Norm : ReductionCall {
+  double p = 2;
+
+  void Run(Output& out) const override {
+    const Lines lines = LinesOf(kRealTypes);
+    if (std::isinf(p) && p < 0) lines.RequireElements();
+    const Array result = lines.Prepare(InexactType(x->dtype()), out);
+    if (!out.keeps()) return Compute(*x, lines.axes(), result);
+    // The gradient raises the norm to a power, which would magnify its rounding.
+    const Array norms(result.shape(), p == 2 ? ComputeType(x->dtype()) : kWide, x->device());
+    out.Keep(norms);
+    Compute(*x, lines.axes(), norms);
+    Copy(result, norms);
+  }
+
+  void Differentiate(Tape& tape) const override {
+    if (p == 0) return tape.Pull(*x, ZeroGradient);
+    if (p == 1)
+      return PullLines(
+          tape, [](Grad g, AxisSet /*axes*/, Value v) { return Masked(Evaluate<SignFn>(v), g); },
+          *x);
+    if (std::isinf(p)) {
+      const auto gradient = [greatest = p > 0](Grad g, AxisSet axes, Value v) {
+        return Masked(AmongExtremes(g, axes, Evaluate<AbsFn>(v), greatest), Evaluate<SignFn>(v));
+      };
+      return PullLines(tape, gradient, *x);
+    }
+    const auto gradient = [call = *this](Grad g, AxisSet axes, Value v, Value norm) {
+      if (v.size() == 0 || !IsAnyOutOfRange(norm)) return call.Gradient(g, v, norm);
+      // The gradient does not depend on the scale of x.
+      const Array scaled = NearOne(v, axes);
+      const Array scaled_norm(norm.shape(), kWide, v.device());
+      call.Compute(scaled, axes, scaled_norm);
+      return call.Gradient(g, scaled, scaled_norm);
+    };
+    PullLines(tape, gradient, *x, Kept(0));
+  }
+
+ private:
+  // An element of 0 gets 0, even where the norm is 0 too and has no slope.
+  Array Gradient(Grad g, Value v, Value norm) const {
+    const Array share = v / norm;
+    if (p == 2) return Choose(v, Masked(g, share), 0.0);
+    return Choose(
+        v, Masked(g, Evaluate<SignFn>(v) * Evaluate<PowFn>(Evaluate<AbsFn>(share), p - 1)), 0.0);
+  }
+
+  void Compute(const Array& values, AxisSet axes, const Array& result) const {
+    if (p == 2) return SquaresOf(values, axes).RootOfQuotient(1, result);
+    if (p == 1 || (p == INFINITY && CountOver(values.shape(), axes) == 0))
+      return Copy(result, ReduceFloats<AbsSum>(values, axes));
+
+    const DType dtype = std::isinf(p) && kFloatTypes.Has(values.dtype()) ? values.dtype() : kWide;
+    const Array sizes = Computed([&](Output& each) { Apply(AbsFn(), dtype, {values}, each); });
+    if (std::isinf(p)) return Copy(result, Reduce(ExtremeOf(dtype, p > 0), sizes, axes));
+    if (p == 0) {
+      Map(NotEqualFn(), {kWide, DType::kBool}, sizes, {sizes, Scalar(0.0)});
+      return Copy(result, SumOver(sizes, axes));
+    }
+    const Array sums = SumOfPowers(sizes, axes);
+    constexpr IsInaccurateFn kTest{{}, kLeastAccurateTotal};
+    if (values.size() == 0 || !IsAnyInaccurate(kTest, sums)) {
+      return Map(PowFn(), kWide, result, {sums, Scalar(1 / p)});
+    }
+
+    // Relative to the size that counts most, every power is from 0 to 1.
+    const Array again = Evaluate<AbsFn>(AsDType(values, kWide));
+    const Array extremes = Reduce(ExtremeOf(kWide, p > 0), again, axes);
+    const Array usable = Choose(IsLess(extremes, INFINITY), Choose(extremes, extremes, 1.0), 1.0);
+    const Array scales = Choose(InaccurateLines(kTest, sums), usable, 1.0);
+    Copy(result, Evaluate<PowFn>(SumOfPowers(again / scales, axes), 1 / p) * scales);
+  }
+
+  // It overwrites the sizes.
+  Array SumOfPowers(const Array& sizes, AxisSet axes) const {
+    Map(PowFn(), kWide, sizes, {sizes, Scalar(p)});
+    return SumOver(sizes, axes);
+  }
+};
+
+template <class T>
+void TotalOverAxes(OpBuilder<T>& op) {
+  op.With(OverAxes).Optional("dtype", &T::dtype, kTotalDTypeDoc);
+}
+
+template <class T>
+void SpreadOverAxes(OpBuilder<T>& op) {
+  op.With(OverAxes).Optional(
+      "correction", &T::correction,
+      "What to subtract from the count: 0 for a population, and 1 for a sample.", kFinite);
+}
+
+}  // namespace
+
+void Sum(const Array& x, const std::optional<Dims>& axes, bool keepdims, std::optional<DType> dtype,
+         Output& out) {
+  const DType result = TotalDType(x.dtype(), dtype, kNumberTypes);
+  const Lines lines(x, axes, keepdims);
+  if (kIntegerTypes.Has(result))
+    return lines.Deliver(IntegerTotals<SumReduction>(lines), result, out);
+  if (kComplexTypes.Has(x.dtype())) return lines.Deliver(ComplexSumsOver(lines, 1), result, out);
+  lines.Deliver(SumsOf(x, lines.axes(), WantedDType(result, out)).Unscaled(), result, out);
+}
+
+void RegisterStatisticsOps(OpRegistry& ops) {
+  ops.Add<SumOp>("math.sum", "The sum of the elements.").With(TotalOverAxes);
+  ops.Add<Product>("math.prod", "The product of the elements.").With(TotalOverAxes);
+  ops.Add<Mean>("math.mean", "The mean of the elements. That of none is NaN.").With(OverAxes);
+  ops.Add<Variance<false>>("math.var", "The variance of the elements.").With(SpreadOverAxes);
+  ops.Add<Variance<true>>("math.std", "The standard deviation of the elements.")
+      .With(SpreadOverAxes);
+  ops.Add<Norm>("math.norm", "The vector norm of the elements, `sum(abs(x) ** p) ** (1 / p)`.")
+      .With(OverAxes)
+      .Optional("p", &Norm::p,
+                "The order. 0 counts nonzero elements; infinities give the extreme sizes.",
+                kNotNaN);
+}
+
+}  // namespace ndforge
