@@ -111,7 +111,6 @@ void Backward(std::span<const Head> heads, AfterPass after) {
     }
     leaf->accumulates ? Map(scalar::AddFn(), total->dtype(), *total, {*total, *grad})
                       : Copy(*total, *grad);
-    total->storage().NoteWrite();
     lock.unlock();  // Before `total` goes, which may run another library's deleter.
   }
 }

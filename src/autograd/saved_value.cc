@@ -91,9 +91,9 @@ std::shared_ptr<SavedValue> SavedValue::Of(const Array& x, When when) {
   return saved;
 }
 
-void SavedValue::Refresh(const Array& x) {
+void SavedValue::Refresh(const Array* x) {
   version_ = CurrentVersion();
-  if (has_copy_) Copy(*copy_, x);
+  if (x != nullptr && has_copy_) Copy(*copy_, *x);
 }
 
 const Array& SavedValue::Get() const {

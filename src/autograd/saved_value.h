@@ -24,8 +24,9 @@ class SavedValue : public Dependent, public std::enable_shared_from_this<SavedVa
   SavedValue(const SavedValue&) = delete;
   SavedValue& operator=(const SavedValue&) = delete;
 
-  // Takes in what has been written to x since. It allocates nothing.
-  void Refresh(const Array& x);
+  // Accepts what has been written since. A value made with kAfterWrite needs its array again. It
+  // allocates nothing.
+  void Refresh(const Array* x);
 
   // Fails if ndforge has overwritten it.
   const Array& Get() const;

@@ -150,13 +150,13 @@ void Tape::BeforeRun(const char* op_name, Output& out, bool records) {
 }
 
 void Tape::AfterRun(const char* op_name, Output& out, bool records) {
-  if (target_.is_none()) return RecordNew(op_name, out, records);
-  if (!next_) return;
+  // The call has written what it promised, and so raised those versions.
   for (const auto& [index, promised] : promised_) {
     const std::shared_ptr<SavedValue>& saved = step_->saved[index];
-    if (saved != nullptr && promised.which == kResult.which) saved->Refresh(target_);
+    if (saved != nullptr) saved->Refresh(promised.which == kResult.which ? &target_ : nullptr);
   }
-  SetNode(target_, std::move(*next_));
+  if (target_.is_none()) return RecordNew(op_name, out, records);
+  if (next_) SetNode(target_, std::move(*next_));
 }
 
 }  // namespace ndforge

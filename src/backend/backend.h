@@ -17,7 +17,7 @@ namespace ndforge {
 
 // Formulas are numbered by their place in a list, so a backend fits only the release that it was
 // built with. The number covers this file's layout between releases.
-inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/6";
+inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/7";
 
 struct [[nodiscard]] Status {
   NDFErrorKind kind = NDF_NO_ERROR;
@@ -138,6 +138,30 @@ struct SoftmaxTask : LinesTask {
   bool takes_log;
 };
 
+// Moves bytes between a device and the host or another device, and waits for them.
+struct TransferTask {
+  void* to;
+  const void* from;
+  size_t bytes;
+};
+
+// Work that a backend may do in one step, and that otherwise takes several.
+enum class Fusion : uint8_t {
+  kConvertedTotals,  // `reduce` writes any dtype, not only the Total type, if lines have one part.
+  kSquaredDeviations,  // The kernel of that name.
+  kSoftmax,            // The kernel of that name.
+};
+
+// The lines that a reduction, or the like, works along.
+struct LineShape {
+  int64_t lines;
+  int64_t length;
+  bool is_dense;  // Whether a line's elements lie closer together than the lines do.
+};
+
+template <class Task>
+using Kernel = Status (*)(Queue queue, const Task& task) noexcept;
+
 // In indexing.h, matmul.h, sequence.h, sort.h and step.h.
 struct LocateTask;
 struct MatmulTask;
@@ -164,35 +188,31 @@ struct Backend {
   // Makes `consumer`, a stream, wait for what is in `queue`.
   Status (*order_after)(Queue queue, void* consumer) noexcept;
 
-  // Moves bytes between this device and the host or another device, and waits for them.
-  Status (*transfer)(Queue queue, void* to, const void* from, size_t bytes) noexcept;
-
-  // Converts operand 1 into operand 0. They do not overlap.
-  Status (*copy)(Queue queue, const Loop& loop) noexcept;
-  Status (*map)(Queue queue, const MapTask& task) noexcept;
-  Status (*sample)(Queue queue, const SampleTask& task) noexcept;
-
-  // Gives 1, or less than `length`. It depends on its arguments alone, and so does the rounding.
+  // Whether it has that fusion, and it pays for such lines. A kernel that it lacks only fails.
+  bool (*supports)(Fusion fusion, const LineShape& shape) noexcept;
+  // How many parts each line is reduced in: 1, or fewer than its length. The shape alone decides,
+  // so results are repeatable.
   int64_t (*count_parts)(int64_t lines, int64_t length, bool is_dense) noexcept;
-  Status (*reduce)(Queue queue, const ReduceTask& task) noexcept;
-  // These two do in one pass what otherwise takes several, and may be null. `spread` sums, in
-  // float64 and in one part, the squared distances of floats of up to 32 bits from their line's
-  // mean. `softmax` may decline a shape that does not suit it.
-  Status (*spread)(Queue queue, const ReduceTask& task) noexcept;
-  Status (*softmax)(Queue queue, const SoftmaxTask& task, bool* is_done) noexcept;
-  Status (*scan)(Queue queue, const ScanTask& task) noexcept;
-  Status (*sort)(Queue queue, const SortTask& task) noexcept;
-  Status (*sequence)(Queue queue, const SequenceTask& task) noexcept;
-  Status (*locate)(Queue queue, const LocateTask& task) noexcept;
-  Status (*nonzero)(Queue queue, const NonzeroTask& task) noexcept;
-  Status (*gather)(Queue queue, const PickTask& task) noexcept;
-  Status (*scatter)(Queue queue, const PickTask& task) noexcept;
-  Status (*matmul)(Queue queue, const MatmulTask& task) noexcept;
-  Status (*step)(Queue queue, const StepTask& task) noexcept;
-  Status (*norm)(Queue queue, const NormTask& task) noexcept;
 
-  // Whether `reduce` can write any dtype, and not only the Total type, when lines have one part.
-  bool converts_totals = false;
+  Kernel<TransferTask> transfer;
+  Kernel<Loop> copy;  // Converts operand 1 into operand 0. They do not overlap.
+  Kernel<MapTask> map;
+  Kernel<SampleTask> sample;
+  Kernel<ReduceTask> reduce;
+  // Sums, in float64 and in one part, the squared distances of floats of up to 32 bits from their
+  // line's mean.
+  Kernel<ReduceTask> squared_deviations;
+  Kernel<SoftmaxTask> softmax;
+  Kernel<ScanTask> scan;
+  Kernel<SortTask> sort;
+  Kernel<SequenceTask> sequence;
+  Kernel<LocateTask> locate;
+  Kernel<NonzeroTask> nonzero;
+  Kernel<PickTask> gather;
+  Kernel<PickTask> scatter;
+  Kernel<MatmulTask> matmul;
+  Kernel<StepTask> step;
+  Kernel<NormTask> norm;
 };
 
 // The one symbol that a backend library exports.

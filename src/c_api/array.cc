@@ -117,10 +117,10 @@ int MXNDArraySyncCopyFromCPU(NDArrayHandle array, const void* data, size_t size)
     CheckData(x, data, size);
     if (IsFewPlainBytes(x)) {
       std::memmove(x.data(), data, x.bytes());
+      x.storage().NoteWrite();
     } else {
       Copy(x, BorrowHost(data, x.shape(), x.dtype()));
     }
-    x.storage().NoteWrite();
   });
 }
 

@@ -18,10 +18,7 @@ int NDFGetStream(int device_id, void** out) {
 }
 
 int NDFStreamWait(int device_id, void* consumer) {
-  return Guard([&] {
-    const Device device = Device::From(NDF_CUDA, device_id);
-    Check(BackendFor(device).order_after(QueueFor(device), consumer), device);
-  });
+  return Guard([&] { OrderAfter(Device::From(NDF_CUDA, device_id), consumer); });
 }
 
 int MXNDArrayWaitToRead(NDArrayHandle array) {

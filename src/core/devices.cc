@@ -109,6 +109,10 @@ void SetStream(Device device, void* stream) {
   streams[device.id] = stream;
 }
 
+void OrderAfter(Device device, void* consumer) {
+  Check(BackendFor(device).order_after(QueueFor(device), consumer), device);
+}
+
 bool UsesOtherStreams() noexcept { return uses_other_streams; }
 
 void FailWith(Status status, Device device) { Fail(status.kind, "{}: {}", device, status.message); }

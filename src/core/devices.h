@@ -9,6 +9,9 @@ namespace ndforge {
 // Loads the CUDA library on first use. Fails with the reason if the device cannot be used.
 const Backend& BackendFor(Device device);
 
+// Fails in the same way.
+inline void RequireUsable(Device device) { BackendFor(device); }
+
 // The backend of a device for which BackendFor() has succeeded.
 const Backend& LoadedBackend(Device device) noexcept;
 
@@ -17,6 +20,9 @@ int GpuCount();
 
 Queue QueueFor(Device device) noexcept;
 void SetStream(Device device, void* stream);
+
+// Makes `consumer`, a stream, wait for what this thread has queued.
+void OrderAfter(Device device, void* consumer);
 
 // Whether any thread has chosen a stream other than the default one.
 bool UsesOtherStreams() noexcept;

@@ -11,6 +11,15 @@ Status Run(Queue /*queue*/, const Task& task) noexcept {
   return {};
 }
 
+template <class Task>
+Status Unsupported(Queue /*queue*/, const Task& /*task*/) noexcept {
+  return {.kind = NDF_INTERNAL_ERROR, .message = "the CPU has no such kernel"};
+}
+
+bool Supports(Fusion fusion, const LineShape& /*shape*/) noexcept {
+  return fusion == Fusion::kConvertedTotals;
+}
+
 Status CountDevices(int* count) noexcept {
   *count = 1;
   return {};
@@ -35,15 +44,16 @@ constinit const Backend kBackend = {
           return Status();
         },
     .synchronize = [](int) noexcept { return Status(); },
-    .order_after = nullptr,  // It has no streams.
-    .transfer = nullptr,     // The other device does it.
+    .order_after = [](Queue, void*) noexcept { return Status(); },  // It has no streams.
+    .supports = Supports,
+    .count_parts = CountParts,
+    .transfer = Unsupported,  // The other device does it.
     .copy = Run<Copy>,
     .map = Run<Map>,
     .sample = Run<Sample>,
-    .count_parts = CountParts,
     .reduce = Run<Reduce>,
-    .spread = nullptr,
-    .softmax = nullptr,
+    .squared_deviations = Unsupported,
+    .softmax = Unsupported,
     .scan = Run<Scan>,
     .sort = Sort,
     .sequence = Run<Sequence>,
@@ -54,7 +64,6 @@ constinit const Backend kBackend = {
     .matmul = Matmul,
     .step = Run<Step>,
     .norm = Run<Norm>,
-    .converts_totals = true,
 };
 
 }  // namespace ndforge::cpu

@@ -1,6 +1,17 @@
 #include "cuda/device.h"
 #include "cuda/kernels.h"
 
+namespace ndforge::cuda {
+namespace {
+
+bool Supports(Fusion fusion, const LineShape& shape) noexcept {
+  return fusion == Fusion::kSquaredDeviations ||
+         (fusion == Fusion::kSoftmax && SuitsSoftmax(shape));
+}
+
+}  // namespace
+}  // namespace ndforge::cuda
+
 extern "C" NDF_API const ndforge::Backend* NDFGetBackend() {
   using namespace ndforge::cuda;
   static constexpr ndforge::Backend kBackend = {
@@ -11,14 +22,15 @@ extern "C" NDF_API const ndforge::Backend* NDFGetBackend() {
       .empty_cache = EmptyCache,
       .synchronize = Synchronize,
       .order_after = OrderAfter,
+      .supports = Supports,
+      // Reduce cuts lines and joins their parts by itself.
+      .count_parts = [](int64_t, int64_t, bool) noexcept { return int64_t{1}; },
       .transfer = Transfer,
       .copy = Copy,
       .map = Map,
       .sample = Sample,
-      // Reduce cuts lines and joins their parts by itself.
-      .count_parts = [](int64_t, int64_t, bool) noexcept { return int64_t{1}; },
       .reduce = Reduce,
-      .spread = Spread,
+      .squared_deviations = SquaredDeviations,
       .softmax = Softmax,
       .scan = Scan,
       .sort = Sort,

@@ -182,7 +182,8 @@ Status OrderAfter(Queue queue, void* consumer) noexcept {
   return ToStatus(error);
 }
 
-Status Transfer(Queue queue, void* to, const void* from, size_t bytes) noexcept {
+Status Transfer(Queue queue, const TransferTask& task) noexcept {
+  const auto [to, from, bytes] = task;
   const DeviceScope scope(queue.device);
   NDF_CUDA_TRY(scope.status());
   cudaPointerAttributes source{};

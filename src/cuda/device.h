@@ -43,7 +43,7 @@ void Release(int device, void* data, size_t bytes) noexcept;
 Status EmptyCache(int device) noexcept;
 Status Synchronize(int device) noexcept;
 Status OrderAfter(Queue queue, void* consumer) noexcept;
-Status Transfer(Queue queue, void* to, const void* from, size_t bytes) noexcept;
+Status Transfer(Queue queue, const TransferTask& task) noexcept;
 
 // Scratch memory that is freed in the order of its queue.
 class Temporary {

@@ -128,7 +128,7 @@ Status Locate(Queue queue, const LocateTask& task) noexcept {
   NDF_CUDA_TRY(cudaMemsetAsync(flag.data(), 0, sizeof(bool), StreamOf(queue)));
   NDF_CUDA_TRY(
       LaunchEach(queue, task.count, LocateOne{task, reinterpret_cast<bool*>(flag.data())}));
-  return Transfer(queue, task.is_any_outside, flag.data(), sizeof(bool));
+  return Transfer(queue, {task.is_any_outside, flag.data(), sizeof(bool)});
 }
 
 Status Gather(Queue queue, const PickTask& task) noexcept {

@@ -76,7 +76,7 @@ struct PositionFold {
 };
 
 // Measures distances from the line's first element, and moves them to its mean at the end.
-struct SpreadFold {
+struct DeviationFold {
   using Value = double;
   struct State {
     double sum;
@@ -136,8 +136,9 @@ struct FoldElements {
   NDF_INLINE void operator()(int64_t block, Shared& states) const {
     finisher.Run(block, states, [&](const Member& member, const Layout<3>::Offsets& offsets) {
       const Line line{input + offsets[ReduceTask::kInput], stride, dtype};
-      const A center = std::is_same_v<Fold, SpreadFold> ? Convert<A>(line.RunAt(0, 1).elements[0])
-                                                        : centers.At(offsets[ReduceTask::kCenter]);
+      const A center = std::is_same_v<Fold, DeviationFold>
+                           ? Convert<A>(line.RunAt(0, 1).elements[0])
+                           : centers.At(offsets[ReduceTask::kCenter]);
       auto state = Fold::Start();
       ForEachElement(line, member, finisher.teams.size(), [&](auto x, int64_t position) {
         state = Fold::Add(state, Convert<A>(x), center, position);
@@ -233,10 +234,10 @@ Status Reduce(Queue queue, const ReduceTask& task) noexcept {
   });
 }
 
-Status Spread(Queue queue, const ReduceTask& task) noexcept {
+Status SquaredDeviations(Queue queue, const ReduceTask& task) noexcept {
   return VisitDType(task.loop.operands[ReduceTask::kInput].dtype, [&]<class T>() -> Status {
     if constexpr (std::is_same_v<ComputeTypeOf<T>, float>) {
-      return RunFold<SpreadFold, LineOf<T>>(queue, task);
+      return RunFold<DeviationFold, LineOf<T>>(queue, task);
     } else {
       return kNoKernel;
     }

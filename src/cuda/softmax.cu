@@ -78,18 +78,25 @@ Status RunSoftmax(Queue queue, const SoftmaxTask& task, const Teams& teams) {
                                     .layout = {task.loop, task.loop.ndim}});
 }
 
+// Large teams keep few lines in the cache at once.
+constexpr int64_t kPerThread = 32;
+constexpr int64_t kFewThreads = int64_t{1} << 16;
+
+Teams TeamsFor(const LineShape& shape) {
+  const int64_t threads = std::max(shape.lines * shape.length / kPerThread, kFewThreads);
+  return {shape.lines, shape.length, shape.is_dense, threads, 0};
+}
+
 }  // namespace
 
-Status Softmax(Queue queue, const SoftmaxTask& task, bool* is_done) noexcept {
-  // Large teams keep few lines in the cache at once.
-  constexpr int64_t kPerThread = 32;
-  constexpr int64_t kFewThreads = int64_t{1} << 16;
-  const int64_t lines = task.loop.size;
-  const int64_t threads = std::max(lines * task.length / kPerThread, kFewThreads);
-  const Teams teams(lines, task.length, task.is_dense, threads, 0);
-  // A few long lines would leave most of the GPU idle.
-  *is_done = task.length <= 8 * kPerThread * teams.size() || lines * teams.size() >= kFewThreads;
-  if (!*is_done) return {};
+// A few long lines would leave most of the GPU idle.
+bool SuitsSoftmax(const LineShape& shape) noexcept {
+  const int size = TeamsFor(shape).size();
+  return shape.length <= 8 * kPerThread * size || shape.lines * size >= kFewThreads;
+}
+
+Status Softmax(Queue queue, const SoftmaxTask& task) noexcept {
+  const Teams teams = TeamsFor({task.loop.size, task.length, task.is_dense});
   return VisitFloatType(task.loop.operands[LinesTask::kInput].dtype, [&]<class T>() {
     return task.takes_log ? RunSoftmax<T, scalar::LogSoftmaxFn>(queue, task, teams)
                           : RunSoftmax<T, scalar::SoftmaxFn>(queue, task, teams);

@@ -130,7 +130,7 @@ const StoredArray& Checkpoint::Find(std::string_view name) const {
 void Checkpoint::Read(std::span<const std::string_view> names, Device device,
                       std::span<Array> arrays) const {
   WithContext(label_, [&] {
-    BackendFor(device);
+    RequireUsable(device);
     const int64_t size = source_->size();
     std::vector<ReadTask> into_new;
     std::vector<ReadTask> into_given;

@@ -1,9 +1,9 @@
 #include "launch/copy.h"
 
 #include "base/long_call.h"
-#include "core/devices.h"
 #include "core/views.h"
 #include "launch/loop_builder.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 namespace {
@@ -15,7 +15,7 @@ void CopyOnDevice(const Array& to, const Source& from) {
   builder.Add(to);
   builder.Add(from);
   builder.Finish();
-  Check(BackendFor(to.device()).copy(QueueFor(to.device()), loop), to.device());
+  Submit(&Backend::copy, loop, to);
 }
 
 // Only plain bytes can cross, so each side rearranges on its own device.
@@ -28,8 +28,9 @@ void CopyAcrossDevices(const Array& to, const Array& from) {
   AnnounceLongCall();
   const Device mover = to.device().is_cpu() ? from.device() : to.device();
   if (mover != from.device()) Synchronize(from.device());
-  Check(BackendFor(mover).transfer(QueueFor(mover), received.data(), sent.data(), sent.bytes()),
-        mover);
+  const Array* const written = &received;
+  Submit(&Backend::transfer, {received.data(), sent.data(), static_cast<size_t>(sent.bytes())},
+         mover, {&written, 1});
   if (!arrives_in_place) CopyOnDevice(to, received);
 }
 

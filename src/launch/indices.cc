@@ -7,9 +7,9 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/long_call.h"
-#include "core/devices.h"
 #include "core/views.h"
 #include "launch/copy.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 namespace {
@@ -21,7 +21,7 @@ std::span<int64_t> IntegersOf(const Array& array) {
 void Locate(const LocateTask& task, Device device) {
   if (task.count == 0) return;
   AnnounceWork(task.count);
-  Check(BackendFor(device).locate(QueueFor(device), task), device);
+  Submit(&Backend::locate, task, device);
 }
 
 void RequireReachable(const Array& index, Device device) {
@@ -91,7 +91,6 @@ Array TruePositions(const Array& mask, Device device) {
   if (!mask.is_contiguous() || mask.device() != device) {
     return TruePositions(CopyOf(mask, DType::kBool, device), device);
   }
-  const Backend& backend = BackendFor(device);
   // A small mask on the CPU needs no array for its one count.
   const int64_t chunks = DivideUp(mask.size(), NonzeroTask::kChunk);
   const bool is_small = device.is_cpu() && chunks == 1;
@@ -101,12 +100,12 @@ Array TruePositions(const Array& mask, Device device) {
                    .size = mask.size(),
                    .per_chunk = is_small ? &only_count : IntegersOf(per_chunk).data(),
                    .positions = nullptr};
-  Check(backend.nonzero(QueueFor(device), task), device);
+  Submit(&Backend::nonzero, task, device);
   const int64_t total = is_small ? std::exchange(only_count, 0) : TurnCountsIntoStarts(per_chunk);
 
   Array positions({total}, DType::kInt64, device);
   task.positions = IntegersOf(positions).data();
-  if (total > 0) Check(backend.nonzero(QueueFor(device), task), device);
+  if (total > 0) Submit(&Backend::nonzero, task, device);
   return positions;
 }
 

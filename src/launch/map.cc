@@ -2,9 +2,9 @@
 
 #include <forward_list>
 
-#include "core/devices.h"
 #include "launch/copy.h"
 #include "launch/loop_builder.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 
@@ -33,7 +33,7 @@ void Map(const Formula& formula, Signature dtypes, const Array& out, Operands in
   }
   if (out.size() == 0) return;
   builder.Finish();
-  Check(BackendFor(out.device()).map(QueueFor(out.device()), task), out.device());
+  Submit(&Backend::map, task, out);
 }
 
 }  // namespace ndforge

@@ -5,11 +5,11 @@
 
 #include "backend/matmul.h"
 #include "base/long_call.h"
-#include "core/devices.h"
 #include "core/scalar.h"
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/loop_builder.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 namespace {
@@ -67,7 +67,7 @@ void Run(const Product& product, const Array& c, const Array& a, const Array& b)
   // Many multiplications take the time of one element elsewhere.
   constexpr int64_t kMany = int64_t{1} << 20;
   AnnounceWork(std::min(c.size(), kMany) * std::min(product.k, kMany) / 8);
-  Check(BackendFor(c.device()).matmul(QueueFor(c.device()), task), c.device());
+  Submit(&Backend::matmul, task, c);
 }
 
 }  // namespace

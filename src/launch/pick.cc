@@ -3,15 +3,15 @@
 #include <type_traits>
 
 #include "backend/indexing.h"
-#include "core/devices.h"
 #include "launch/copy.h"
 #include "launch/loop_builder.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 namespace {
 
 template <class Plain>
-void Run(decltype(Backend::gather) Backend::* kernel, const Selection& selection,
+void Run(Kernel<PickTask> Backend::* kernel, const Array& written, const Selection& selection,
          const Array& indices, const Plain& plain, int64_t size, bool adds = false) {
   const auto& [x, shape, strides, offset, picks, first_axis] = selection;
   const int64_t item_size = ItemSize(x.dtype());
@@ -37,7 +37,7 @@ void Run(decltype(Backend::gather) Backend::* kernel, const Selection& selection
   builder.Add(x.data() + (offset + picks.origin) * item_size, x.dtype(), picked_strides);
   builder.Add(indices.data(), DType::kInt64, index_strides);
   builder.Finish();
-  Check((BackendFor(x.device()).*kernel)(QueueFor(x.device()), task), x.device());
+  Submit(kernel, task, written);
 }
 
 template <class Plain>
@@ -45,8 +45,9 @@ void ScatterFrom(const Selection& to, const Plain& from) {
   const int64_t size = CountElements(to.shape);
   if (size == 0) return;
   const Array& indices = to.picks.indices;
-  if (to.x.MayOverlap(indices)) return Run(&Backend::scatter, to, CopyOf(indices), from, size);
-  Run(&Backend::scatter, to, indices, from, size);
+  if (to.x.MayOverlap(indices))
+    return Run(&Backend::scatter, to.x, to, CopyOf(indices), from, size);
+  Run(&Backend::scatter, to.x, to, indices, from, size);
 }
 
 }  // namespace
@@ -55,7 +56,7 @@ void Gather(const Array& to, const Selection& from) {
   if (to.size() == 0) return;
   const Array& indices = from.picks.indices;
   if (to.dtype() == from.x.dtype() && !to.MayOverlap(from.x) && !to.MayOverlap(indices)) {
-    return Run(&Backend::gather, from, indices, to, to.size());
+    return Run(&Backend::gather, to, from, indices, to, to.size());
   }
   const Array staged(to.shape(), from.x.dtype(), to.device());
   Gather(staged, from);
@@ -75,7 +76,7 @@ void ScatterAdd(const Selection& to, const Array& from) {
   if (from.dtype() != to.x.dtype())
     return ScatterAdd(to, CopyOf(from, to.x.dtype(), from.device()));
   const int64_t size = CountElements(to.shape);
-  if (size > 0) Run(&Backend::scatter, to, to.picks.indices, from, size, true);
+  if (size > 0) Run(&Backend::scatter, to.x, to, to.picks.indices, from, size, true);
 }
 
 }  // namespace ndforge

@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "base/long_call.h"
-#include "core/devices.h"
 #include "launch/copy.h"
 #include "launch/loop_builder.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 namespace {
@@ -43,7 +43,7 @@ int MergeLongestRun(const Array& x, AxisSet axes, Dims& shape) {
 // One launch. It shrinks `axis` to its number of parts, or only converts if `axis` is negative.
 // `positions`, unless null, holds where x's elements came from, and gets where the results do.
 Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Array* center,
-                 Array* positions, decltype(Backend::reduce) Backend::* kernel = &Backend::reduce) {
+                 Array* positions, Kernel<ReduceTask> Backend::* kernel = &Backend::reduce) {
   const Backend& backend = BackendFor(x.device());
   Dims shape = x.shape();
   ReduceTask task;
@@ -59,7 +59,9 @@ Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Arr
 
   const Dims strides =
       x.is_contiguous() ? RowMajorStrides(shape) : DenseStridesLike(shape, x.strides());
-  const bool converts = backend.converts_totals && task.parts == 1;
+  const bool converts =
+      reduction.wanted_dtype && task.parts == 1 &&
+      backend.supports(Fusion::kConvertedTotals, {lines, task.length, task.is_dense});
   const DType dtype =
       converts ? reduction.wanted_dtype.value_or(reduction.total_dtype) : reduction.total_dtype;
   Array totals(shape, strides, dtype, x.device());
@@ -81,7 +83,7 @@ Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Arr
   center != nullptr ? builder.Add(*center) : builder.Add(zero);
   builder.Finish();
   AnnounceWork(x.size());
-  Check((backend.*kernel)(QueueFor(x.device()), task), x.device());
+  Submit(kernel, task, totals);
   return totals;
 }
 
@@ -151,29 +153,33 @@ Array Locate(const Reduction& extreme, const Array& x, int axis) {
   return positions;
 }
 
-std::optional<Array> SpreadInOnePass(const Array& x, AxisSet axes) {
+std::optional<Array> SquaredDeviationsInOnePass(const Array& x, AxisSet axes) {
   // One pass can magnify float64's rounding by the line's length. Up to this, float32 hides that.
   constexpr int64_t kLongestLine = int64_t{1} << 26;
   const bool is_narrow = ComputeType(x.dtype()) == DType::kFloat32;
-  if (BackendFor(x.device()).spread == nullptr || !is_narrow || x.size() == 0) return {};
+  if (!is_narrow || x.size() == 0) return {};
   Dims shape = x.shape();
   const int axis = MergeLongestRun(x, axes, shape);
   if (axis < 0 || shape[axis] > kLongestLine || HasMoreToReduce(shape, axes.reset(axis))) return {};
+  const LineShape lines{x.size() / shape[axis], shape[axis], IsDensest(x, axis)};
+  if (!Supports(x.device(), Fusion::kSquaredDeviations, lines)) return {};
   const auto squares = Reduction::Of<scalar::SquaredDistanceSum>(DType::kFloat32);
-  return ReduceAxis(squares, x.View(shape, x.strides()), axis, nullptr, nullptr, &Backend::spread);
+  return ReduceAxis(squares, x.View(shape, x.strides()), axis, nullptr, nullptr,
+                    &Backend::squared_deviations);
 }
 
 bool SoftmaxInOneStep(const Array& x, AxisSet axes, bool takes_log, const Array& out) {
-  const Backend& backend = BackendFor(x.device());
-  if (backend.softmax == nullptr || axes.count() != 1 || x.size() == 0) return false;
+  if (axes.count() != 1 || x.size() == 0) return false;
+  const int axis = std::countr_zero(axes.to_ullong());
+  const LineShape lines{x.size() / x.shape()[axis], x.shape()[axis], IsDensest(x, axis)};
+  if (!Supports(x.device(), Fusion::kSoftmax, lines)) return false;
   if (out.dtype() != x.dtype() || !kFloatTypes.Has(x.dtype()) || IsOverwrittenEarly(x, out))
     return false;
   SoftmaxTask task;
   task.takes_log = takes_log;
-  DescribeLines(task, x, std::countr_zero(axes.to_ullong()), out);
-  bool is_done = false;
-  Check(backend.softmax(QueueFor(x.device()), task, &is_done), x.device());
-  return is_done;
+  DescribeLines(task, x, axis, out);
+  Submit(&Backend::softmax, task, out);
+  return true;
 }
 
 void Scan(int scan, DType dtype, const Array& x, int axis, const Array& out) {
@@ -183,7 +189,7 @@ void Scan(int scan, DType dtype, const Array& x, int axis, const Array& out) {
   task.scan = scan;
   task.dtype = dtype;
   DescribeLines(task, input, axis, out);
-  Check(BackendFor(out.device()).scan(QueueFor(out.device()), task), out.device());
+  Submit(&Backend::scan, task, out);
 }
 
 }  // namespace ndforge

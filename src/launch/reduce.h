@@ -42,7 +42,7 @@ Array Locate(const Reduction& extreme, const Array& x, int axis);
 
 // The float64 sums of squared distances from the mean, shaped as by Reduce, if the device can find
 // them in one pass over x.
-std::optional<Array> SpreadInOnePass(const Array& x, AxisSet axes);
+std::optional<Array> SquaredDeviationsInOnePass(const Array& x, AxisSet axes);
 
 // Writes softmax or its logarithm to `out`, if the device can do that in one step. Says if it did.
 bool SoftmaxInOneStep(const Array& x, AxisSet axes, bool takes_log, const Array& out);

@@ -1,9 +1,9 @@
 #include "launch/sample.h"
 
 #include "base/error.h"
-#include "core/devices.h"
 #include "core/views.h"
 #include "launch/loop_builder.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 
@@ -50,7 +50,7 @@ void SampleFrom(Stream stream, const Sampler& sampler, const Array& out, const S
     loop.operands[SampleTask::kIndex].strides[loop.ndim] = 1;
     loop.operands[SampleTask::kOutput].strides[loop.ndim++] = ItemSize(out.dtype());
   }
-  Check(BackendFor(out.device()).sample(QueueFor(out.device()), task), out.device());
+  Submit(&Backend::sample, task, out);
 }
 
 // The bits of one element.

@@ -2,7 +2,7 @@
 
 #include "backend/sequence.h"
 #include "base/long_call.h"
-#include "core/devices.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 namespace {
@@ -14,7 +14,7 @@ void Run(SequenceTask task, const Array& to) {
   task.size = to.size();
   task.stride = to.strides()[0] * ItemSize(to.dtype());
   AnnounceWork(to.size());
-  Check(BackendFor(to.device()).sequence(QueueFor(to.device()), task), to.device());
+  Submit(&Backend::sequence, task, to);
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include "backend/sort.h"
 #include "base/long_call.h"
-#include "core/devices.h"
 #include "core/views.h"
 #include "launch/copy.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 namespace {
@@ -34,7 +34,7 @@ void Sort(const Array& x, const Ordering& ordering, bool gives_positions, const 
       .count = ordering.count,
       .input = input.data(),
       .output = output.data()};
-  Check(BackendFor(x.device()).sort(QueueFor(x.device()), task), x.device());
+  Submit(&Backend::sort, task, output);
   if (!is_direct) Copy(target, output);
 }
 

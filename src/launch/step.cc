@@ -1,18 +1,21 @@
 #include "launch/step.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <forward_list>
+#include <functional>
 #include <utility>
 
 #include "backend/step.h"
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/long_call.h"
-#include "core/devices.h"
+#include "base/small_blocks.h"
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/reduce.h"
+#include "launch/submit.h"
 
 namespace ndforge {
 namespace {
@@ -25,18 +28,22 @@ class TaskLists {
     Device device;
     DType dtype;
     std::vector<Tensor> tensors;
+    SmallVector<const Array*> written;
   };
 
-  void Add(const Array& model, Tensor tensor) {
+  // `written` may hold nulls.
+  void Add(const Array& model, Tensor tensor, std::span<const Array* const> written = {}) {
     auto list = std::ranges::find_if(lists_, [&](const List& other) {
       return other.device == model.device() && other.dtype == model.dtype();
     });
-    if (list == lists_.end()) list = lists_.insert(list, {model.device(), model.dtype(), {}});
+    if (list == lists_.end()) list = lists_.insert(list, {model.device(), model.dtype(), {}, {}});
     const Segment last = list->tensors.empty() ? Segment{} : Segment(list->tensors.back());
     tensor.start = last.start + RoundUp(last.size, Segment::kAlignment);
     tensor.size = model.size();
     AnnounceWork(4 * (tensor.start + tensor.size));
     list->tensors.push_back(tensor);
+    list->written.reserve(std::bit_ceil(list->written.size() + written.size()));
+    std::ranges::copy_if(written, std::back_inserter(list->written), std::identity());
   }
 
   auto begin() const { return lists_.begin(); }
@@ -71,8 +78,8 @@ Array NormOf(std::span<const ScaledArray> arrays) {
     lists.Add(*array, {{}, array->data(), std::abs(scale), reinterpret_cast<double*>(to)});
     offset += size;
   }
-  for (const auto& [device, dtype, tensors] : lists) {
-    Check(BackendFor(device).norm(QueueFor(device), {.dtype = dtype, .tensors = tensors}), device);
+  for (const auto& list : lists) {
+    Submit(&Backend::norm, {.dtype = list.dtype, .tensors = list.tensors}, list.device);
   }
   for (const auto& [to, from] : from_other_devices) Copy(to, from);
   return count == 1 ? parts : NormOf({{{.array = &parts, .scale = 1}}});
@@ -218,27 +225,28 @@ void TakeSteps(std::span<const StepBatch> batches) {
       for (int k = 0; k < kMaxStates; ++k) {
         tensor.states[k] = stage.ForWriting(step.states[k], weight);
       }
-      lists[i].Add(weight, tensor);
+      static_assert(kMaxStates == 3);
+      lists[i].Add(
+          weight, tensor,
+          std::array{&weight, step.master, step.states[0], step.states[1], step.states[2]});
       if (batches[i].clips_by_norm) measured.push_back({&grad, batches[i].filter.scale});
     }
   }
 
   const Array norm = measured.empty() ? Array() : NormOf(measured);
-  std::vector<std::pair<Device, StepTask>> tasks;
+  std::vector<std::pair<const TaskLists<StepTensor>::List*, StepTask>> tasks;
   for (size_t i = 0; i < batches.size(); ++i) {
-    for (const auto& [device, dtype, tensors] : lists[i]) {
+    for (const auto& list : lists[i]) {
       GradientFilter filter = batches[i].filter;
       if (batches[i].clips_by_norm) {
-        filter.norm = reinterpret_cast<const double*>(stage.On(device, norm).data());
+        filter.norm = reinterpret_cast<const double*>(stage.On(list.device, norm).data());
       }
-      tasks.emplace_back(
-          device, StepTask{batches[i].formula, filter, dtype, tensors, batches[i].trusts_master});
+      tasks.emplace_back(&list, StepTask{batches[i].formula, filter, list.dtype, list.tensors,
+                                         batches[i].trusts_master});
     }
   }
 
-  for (const auto& [device, task] : tasks) {
-    Check(BackendFor(device).step(QueueFor(device), task), device);
-  }
+  for (const auto& [list, task] : tasks) Submit(&Backend::step, task, list->device, list->written);
   stage.WriteBack();
 }
 

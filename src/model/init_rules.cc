@@ -164,7 +164,7 @@ void InitRules::Apply(std::span<const NamedArray> parameters, Generator* generat
     };
     return WithContext(context, [&] {
       RequireWritable(weight, "the weight");
-      BackendFor(weight.device());
+      RequireUsable(weight.device());
       shard.RequireRoomFor(weight.shape());
       const Initializer& initializer = job.initializer->initializer();
       if (job.transposed_groups == 0) return initializer.Resolve(shard.full_shape, weight.dtype());

@@ -33,7 +33,6 @@ void FillInTurn(std::span<const Assignment> assignments, const FillProgress& pro
     }
     if (i == assignments.size()) return;
     fill(i);
-    assignments[i].array->storage().NoteWrite();
     done += assignments[i].array->bytes();
   }
 }

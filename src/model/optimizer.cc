@@ -178,7 +178,6 @@ void Optimizer::Step(Handles weights, Handles grads) {
     History& history = done.parameter->history;
     ++history.steps;
     history.has_used_slots = history.slots.size() > (kHalfTypes.Has(done.weight->dtype()) ? 1 : 0);
-    done.weight->storage().NoteWrite();
   }
 }
 

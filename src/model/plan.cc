@@ -17,7 +17,7 @@ struct Job {
 Job Prepare(const Plan::Parameter& parameter, const Plan::Target& target) {
   const Array& array = target.array;
   RequireWritable(array, "the array");
-  BackendFor(array.device());
+  RequireUsable(array.device());
   if (array.dtype() != parameter.dtype) {
     Fail(NDF_INVALID_TYPE, "it is declared as {}, but the array is {}", parameter.dtype,
          array.dtype());

@@ -32,7 +32,7 @@ void CopyInto(const Array& given, const Array& result) {
 Array Adapter::Fresh(Array result, DType dtype) const {
   bool is_shared = false;
   bool has_scalar_input = false;
-  op->ForEachArray(*this, [&](const Array& input, bool /*is_written*/) {
+  op->ForEachArray(*this, [&](const Array& input) {
     is_shared = is_shared || result.storage().SharesVersion(input.storage());
     has_scalar_input = has_scalar_input || input.ndim() == 0;
   });

@@ -42,12 +42,11 @@ inline constexpr Bounds kNonNegative{0, kLargest, "finite and at least 0"};
 
 // Called with each array that an argument holds.
 struct ArrayVisitor {
-  void (*visit)(const void* context, const Array& array, bool is_written);
+  void (*visit)(const void* context, const Array& array);
   const void* context;
-  bool is_written;
 
   void operator()(const Array* array) const {
-    if (array != nullptr) visit(context, *array, is_written);
+    if (array != nullptr) visit(context, *array);
   }
   void operator()(const ArrayOrScalar& operand) const { (*this)(operand.array); }
   void operator()(const std::optional<ArrayOrScalar>& operand) const {

@@ -22,16 +22,11 @@ void ReadText(const char* text, const Arg& arg, void* member) {
 void RunOnTape(const Call& call, Output& out, bool records) {
   Tape tape(out.given());
   bool reads_history = false;
-  call.op->ForEachArray(call, [&](const Array& x, bool /*is_written*/) {
-    reads_history = reads_history || RequiresGrad(x);
-  });
+  call.op->ForEachArray(call,
+                        [&](const Array& x) { reads_history = reads_history || RequiresGrad(x); });
   if (records && reads_history) call.Differentiate(tape);
   tape.BeforeRun(call.op->name(), out, records);
   call.Run(out);
-  if (out.given() != nullptr) out.given()->storage().NoteWrite();
-  call.op->ForEachArray(call, [](const Array& x, bool is_written) {
-    if (is_written) x.storage().NoteWrite();
-  });
   tape.AfterRun(call.op->name(), out, records);
 }
 

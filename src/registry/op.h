@@ -78,16 +78,15 @@ class Op : public NDFOp {
     return *static_cast<const Value*>(context_.get());
   }
 
-  // Calls visit(array, is_written) for each array among the call's arguments.
+  // Calls visit(array) for each array among the call's arguments.
   template <class Visit>
   void ForEachArray(const Call& call, const Visit& visit) const {
-    const auto forward = [](const void* context, const Array& array, bool is_written) {
-      (*static_cast<const Visit*>(context))(array, is_written);
+    const auto forward = [](const void* context, const Array& array) {
+      (*static_cast<const Visit*>(context))(array);
     };
     for (const auto& arg : args_) {
       if (arg->visit == nullptr) continue;
-      arg->visit(reinterpret_cast<const std::byte*>(&call) + arg->offset,
-                 {forward, &visit, arg->info.is_written != 0});
+      arg->visit(reinterpret_cast<const std::byte*>(&call) + arg->offset, {forward, &visit});
     }
   }
 

@@ -90,10 +90,7 @@ struct Reset : OfCounted {
   void Run(Output& /*out*/) const override {
     CheckCount();
     for (const Array* x : data) RequireWritable(*x, "each input");
-    for (const Array* x : data) {
-      Fill(*x, Scalar(false).As(x->dtype()));
-      x->storage().NoteWrite();
-    }
+    for (const Array* x : data) Fill(*x, Scalar(false).As(x->dtype()));
   }
 };
 

@@ -15,7 +15,6 @@ Array InDType(const Array& x, DType dtype) {
 
 void WriteBack(const Array& original, const Array& working) {
   if (!original.IsSameView(working)) Copy(original, working);
-  original.storage().NoteWrite();
 }
 
 }  // namespace
@@ -70,7 +69,6 @@ Array WeightUpdate::Finish() const {
   for (int k = 0; k < kMaxStates && !states[k].is_none(); ++k) {
     WriteBack(*(inputs_.*kStateMembers[k]), states[k]);
   }
-  if (inputs_.master != nullptr) inputs_.master->storage().NoteWrite();
   WriteBack(target_, weight);
   return target_;
 }

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/long_call.h"
-#include "cpu/blas.h"
 #include "launch/copy.h"
+#include "launch/orthonormalize.h"
 #include "ops/init/fillers.h"
 
 namespace ndforge {
@@ -31,13 +30,10 @@ struct Orthogonal : Initializer {
       const Sampler normal = NormalSampler(0, 1, DType::kFloat64);
       // An empty shard has nothing to factor, but takes its draw as the others do.
       if (weight.size() == 0) return Sample(normal, TallInMemory(1, 1), source);
-      AnnounceLongCall();
       const Array noise = TallInMemory(rows, cols);
       const Array q = TallInMemory(rows, cols);
       Sample(normal, noise, source);
-      cpu::Orthonormalize(std::max(rows, cols), std::min(rows, cols), scale,
-                          reinterpret_cast<double*>(noise.data()),
-                          reinterpret_cast<double*>(q.data()));
+      Orthonormalize(noise, scale, q);
       CopyPart(weight, place, Reshaped(q, place.full_shape));
     };
   }

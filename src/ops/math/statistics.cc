@@ -124,7 +124,7 @@ struct Variance : ReductionCall {
     const auto write = [&](const ScaledTotals& squares) {
       kTakesRoot ? squares.RootOfQuotient(freedom, result) : squares.Divide(freedom, result);
     };
-    const std::optional<Array> squares = SpreadInOnePass(*x, lines.axes());
+    const std::optional<Array> squares = SquaredDeviationsInOnePass(*x, lines.axes());
     squares ? write({*squares, 2}) : write(Deviations(*x, lines.axes()).squares);
   }
 
