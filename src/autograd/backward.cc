@@ -17,13 +17,13 @@ class Pass {
  public:
   void Start(const Head& head) {
     const Array& x = *head.array;
-    const Edge edge{NodeOf(x), Place(x)};
+    const Edge edge{NodeOf(x), ViewGeometry(x)};
     if (edge.node == nullptr) {
       Refuse(
           "the array requires no gradient: none of its inputs had requires_grad, or it was "
           "computed while recording was off");
     }
-    if (edge.node->is_forgotten) StepOf(*edge.node);
+    if (edge.node->is_forgotten) RecordOf(*edge.node);
     if (head.grad == nullptr) {
       const Array one({}, x.dtype(), x.device());
       Fill(one, Scalar(true).As(x.dtype()));
@@ -48,42 +48,42 @@ class Pass {
       }
       if (node->is_forgotten) continue;
       WithContext(node->op_name, [&] {
-        const std::shared_ptr<Step> step = StepOf(*node);
-        PassThrough(*step, sum);
-        const bool frees = after == AfterPass::kFreeSaved && !step->saved.empty();
+        const std::shared_ptr<Record> record = RecordOf(*node);
+        PassThrough(*record, sum);
+        const bool frees = after == AfterPass::kFreeSaved && !record->saved.empty();
         if (frees || after == AfterPass::kForget) spent.push_back(node);
       });
     }
     for (const std::shared_ptr<Node>& node : spent) {
       node->is_forgotten = after == AfterPass::kForget;
-      SetGuarded(node->step, {});
+      SetGuarded(node->record, {});
     }
     return leaves;
   }
 
  private:
-  static std::shared_ptr<Step> StepOf(const Node& node) {
+  static std::shared_ptr<Record> RecordOf(const Node& node) {
     if (node.kind == Node::Kind::kOverwritten) {
       Refuse(
           "its result was overwritten without being recorded, and then used; write to a copy, or "
           "detach the result before using it");
     }
-    std::shared_ptr<Step> step = GetGuarded(node.step);
-    if (step == nullptr) {
+    std::shared_ptr<Record> record = GetGuarded(node.record);
+    if (record == nullptr) {
       Refuse("an earlier backward pass freed the values that it saved; give that one retain_graph");
     }
-    return step;
+    return record;
   }
 
   GradientSum& SumFor(const std::shared_ptr<Node>& node) {
     return waiting_.try_emplace(node->order, node).first->second;
   }
 
-  void PassThrough(const Step& step, GradientSum& sum) {
-    const Array grad = step.written ? sum.TakePart(*step.written) : sum.Take();
-    if (step.previous != nullptr) SumFor(step.previous).Add(step.previous->base, sum.Take());
-    for (const auto& [edge, pull] : step.inputs) {
-      SumFor(edge.node).Add(edge.view, pull(grad, step.saved));
+  void PassThrough(const Record& record, GradientSum& sum) {
+    const Array grad = record.written ? sum.TakePart(*record.written) : sum.Take();
+    if (record.previous != nullptr) SumFor(record.previous).Add(record.previous->base, sum.Take());
+    for (const auto& [edge, gradient] : record.inputs) {
+      SumFor(edge.node).Add(edge.view, gradient(grad, record.saved));
     }
   }
 

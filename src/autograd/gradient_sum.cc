@@ -26,7 +26,7 @@ Array FitTo(Array grad, const Dims& shape, DType dtype, Device device) {
 
 }  // namespace
 
-void GradientSum::Add(const Place& view, Array grad) {
+void GradientSum::Add(const ViewGeometry& view, Array grad) {
   const Node& node = *node_;
   // A 16-bit sum of two terms is rounded once, but one of many would stop growing.
   if (kHalfTypes.Has(dtype_) && ++num_terms_ == 3) {
@@ -37,7 +37,7 @@ void GradientSum::Add(const Place& view, Array grad) {
   if (view == node.base) return AddToWhole(std::move(grad));
 
   // What a broadcast view repeats gets the sum of its copies.
-  Place distinct = view;
+  ViewGeometry distinct = view;
   for (int axis = 0; axis < view.shape.size(); ++axis) {
     if (view.strides[axis] == 0 && view.shape[axis] > 1) distinct.shape[axis] = 1;
   }
@@ -66,7 +66,7 @@ void GradientSum::AddToWhole(Array grad) {
   sum_ = total;
 }
 
-Array GradientSum::PartOf(const Place& view, bool will_be_filled) {
+Array GradientSum::PartOf(const ViewGeometry& view, bool will_be_filled) {
   const Node& node = *node_;
   const int64_t item_size = ItemSize(node.dtype);
   const Extent extent = ExtentOf(node.base.shape, node.base.strides, node.dtype);
@@ -98,7 +98,7 @@ Array GradientSum::TakeDense() {
   return dense;
 }
 
-Array GradientSum::TakePart(const Place& view) {
+Array GradientSum::TakePart(const ViewGeometry& view) {
   const Array part = PartOf(view);
   Array taken = CopyOf(part, node_->grad_dtype(), part.device());
   Fill(part, Scalar().As(part.dtype()));

@@ -17,7 +17,7 @@ class GradientSum {
 
   // `grad` is converted to the node's dtype and device, and summed or stretched to the view's
   // shape.
-  void Add(const Place& view, Array grad);
+  void Add(const ViewGeometry& view, Array grad);
 
   // The sum, which has the shape of the node's base, and may share memory with anything.
   Array Take();
@@ -26,14 +26,14 @@ class GradientSum {
   Array TakeDense();
 
   // Moves one view's elements out, and leaves zeros in their place.
-  Array TakePart(const Place& view);
+  Array TakePart(const ViewGeometry& view);
 
  private:
   void AddToWhole(Array grad);
   bool IsScratch() const { return sum_.storage().IsUnshared() && !sum_.MayOverlapItself(); }
 
   // Makes the sum writable and gives it the base's strides, and views it as `view` does the base.
-  Array PartOf(const Place& view, bool will_be_filled = false);
+  Array PartOf(const ViewGeometry& view, bool will_be_filled = false);
 
   std::shared_ptr<Node> node_;
   DType dtype_;  // Of the sum.

@@ -9,7 +9,8 @@ namespace {
 
 std::shared_ptr<Node> LeafNodeOf(const Array& x) {
   std::shared_ptr<Node> node = NodeOf(x);
-  const bool is_leaf = node != nullptr && node->kind == Node::Kind::kLeaf && node->base == Place(x);
+  const bool is_leaf =
+      node != nullptr && node->kind == Node::Kind::kLeaf && node->base == ViewGeometry(x);
   return is_leaf ? node : nullptr;
 }
 
@@ -37,7 +38,8 @@ Array AsLeaf(const Array& x) {
     Refuse("an array whose elements overlap, as in a broadcast view, cannot be a leaf; copy it");
   }
   Array leaf = x.Detached();
-  SetNode(leaf, std::make_shared<Node>(Node::Kind::kLeaf, "", Place(leaf), x.dtype(), x.device()));
+  SetNode(leaf,
+          std::make_shared<Node>(Node::Kind::kLeaf, "", ViewGeometry(leaf), x.dtype(), x.device()));
   return leaf;
 }
 

@@ -28,10 +28,10 @@ struct History final : Attachment {
 
 History* HistoryOf(const Array& x) { return static_cast<History*>(x.storage().attachment()); }
 
-void FreeInTurn(Step* step) noexcept {
-  thread_local Step* waiting = nullptr;
+void FreeInTurn(Record* record) noexcept {
+  thread_local Record* waiting = nullptr;
   thread_local bool is_freeing = false;
-  step->next_to_free = std::exchange(waiting, step);
+  record->next_to_free = std::exchange(waiting, record);
   if (std::exchange(is_freeing, true)) return;
   while (waiting != nullptr) delete std::exchange(waiting, waiting->next_to_free);
   is_freeing = false;
@@ -39,10 +39,13 @@ void FreeInTurn(Step* step) noexcept {
 
 }  // namespace
 
-std::shared_ptr<Step> Step::Create() { return {new Step, FreeInTurn, SmallAllocator<Step>()}; }
+std::shared_ptr<Record> Record::Create() {
+  return {new Record, FreeInTurn, SmallAllocator<Record>()};
+}
 
-// NOLINTNEXTLINE(modernize-pass-by-value): moving a Place would copy it a second time.
-Node::Node(Kind node_kind, const char* op, const Place& whole, DType its_dtype, Device its_device)
+// NOLINTNEXTLINE(modernize-pass-by-value): moving a ViewGeometry would copy it a second time.
+Node::Node(Kind node_kind, const char* op, const ViewGeometry& whole, DType its_dtype,
+           Device its_device)
     : kind(node_kind),
       op_name(op),
       order(next_order++),

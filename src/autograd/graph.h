@@ -17,11 +17,11 @@
 namespace ndforge {
 
 // Where an array's elements lie, without keeping them alive.
-struct Place {
-  explicit Place(const Array& x)
+struct ViewGeometry {
+  explicit ViewGeometry(const Array& x)
       : data(x.data()), shape(x.shape()), strides(x.strides()), size(x.size()) {}
 
-  bool operator==(const Place&) const = default;
+  bool operator==(const ViewGeometry&) const = default;
 
   std::byte* data;
   Dims shape;
@@ -36,46 +36,47 @@ struct Node;
 // A use of some elements of what a node wrote.
 struct Edge {
   std::shared_ptr<Node> node;
-  Place view;
+  ViewGeometry view;
 };
 
 // One recorded call.
-struct Step {
+struct Record {
   struct Input {
     Edge edge;
     // From the result's gradient to this input's, up to broadcasting, dtype and device.
-    std::function<Array(const Array& grad, const SavedValues& saved)> pull;
+    std::function<Array(const Array& grad, const SavedValues& saved)> gradient;
   };
 
   // Frees without recursion, however long the chain behind it is.
-  static std::shared_ptr<Step> Create();
+  static std::shared_ptr<Record> Create();
 
   SmallVector<Input> inputs;
   SavedValues saved;
   // If the call wrote into an existing array: which elements, and what had written the others.
-  std::optional<Place> written;
+  std::optional<ViewGeometry> written;
   std::shared_ptr<Node> previous;
-  Step* next_to_free = nullptr;
+  Record* next_to_free = nullptr;
 };
 
 // One state of a buffer.
 struct Node {
   enum class Kind : uint8_t { kLeaf, kComputed, kOverwritten };
 
-  Node(Kind node_kind, const char* op, const Place& whole, DType its_dtype, Device its_device);
+  Node(Kind node_kind, const char* op, const ViewGeometry& whole, DType its_dtype,
+       Device its_device);
 
   // Only MXNet's front ends make leaves of integers.
   DType grad_dtype() const { return kFloatTypes.Has(dtype) ? dtype : DType::kFloat64; }
 
   const Kind kind;
   const char* const op_name;
-  const uint64_t order;  // Higher than that of every node that this one depends on.
-  const Place base;      // Its gradient has this shape, and each view lies within it.
+  const uint64_t order;     // Higher than that of every node that this one depends on.
+  const ViewGeometry base;  // Its gradient has this shape, and each view lies within it.
   const DType dtype;
   const Device device;
 
   // These two are read and written under GraphLock.
-  std::shared_ptr<Step> step;         // Null once its saved values have been freed.
+  std::shared_ptr<Record> record;     // Null once its saved values have been freed.
   std::shared_ptr<const Array> grad;  // A leaf's, if it has one.
 
   std::atomic<bool> is_forgotten = false;
@@ -85,7 +86,7 @@ struct Node {
   bool accumulates = true;  // Or else each backward pass replaces a leaf's gradient.
 };
 
-// Guards the pointers between storages, nodes and steps. Nothing is allocated or freed under it.
+// Guards the pointers between storages, nodes and records. Nothing is allocated or freed under it.
 std::unique_lock<std::mutex> GraphLock();
 
 // Replaces a guarded value, and frees the old one outside the lock.

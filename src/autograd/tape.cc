@@ -11,35 +11,38 @@ bool FillsItsStorage(const Array& x) {
 }
 
 // A layout that holds every view of x's buffer.
-Place BaseOf(const Array& x) { return Place(FillsItsStorage(x) ? x : x.WholeStorage()); }
+ViewGeometry BaseOf(const Array& x) {
+  return ViewGeometry(FillsItsStorage(x) ? x : x.WholeStorage());
+}
 
 }  // namespace
 
-Step& Tape::step() {
-  if (step_ == nullptr) step_ = Step::Create();
-  return *step_;
+Record& Tape::record() {
+  if (record_ == nullptr) record_ = Record::Create();
+  return *record_;
 }
 
 void Tape::PassTo(const ArrayOrScalar& input) {
   Pull(input, [](const Array& grad) { return grad; });
 }
 
-void Tape::AddInput(const Array& input, decltype(Step::Input::pull) pull) {
-  step().inputs.push_back({{NodeOf(input), Place(input)}, std::move(pull)});
+void Tape::AddInput(const Array& input, decltype(Record::Input::gradient) gradient) {
+  record().inputs.push_back({{NodeOf(input), ViewGeometry(input)}, std::move(gradient)});
 }
 
 int Tape::Save(const Array& x) {
-  const bool is_doomed = !target_.is_none() && target_.storage().SharesVersion(x.storage());
+  const bool will_be_overwritten =
+      !target_.is_none() && target_.storage().SharesVersion(x.storage());
   const DType dtype = kIntegerTypes.Has(x.dtype()) && RequiresGrad(x) ? DType::kFloat64 : x.dtype();
-  step().saved.push_back(is_doomed || dtype != x.dtype()
-                             ? SavedValue::Of(CopyOf(x, dtype, x.device()))
-                             : SavedValue::Of(x));
-  return static_cast<int>(step_->saved.size()) - 1;
+  record().saved.push_back(will_be_overwritten || dtype != x.dtype()
+                               ? SavedValue::Of(CopyOf(x, dtype, x.device()))
+                               : SavedValue::Of(x));
+  return static_cast<int>(record_->saved.size()) - 1;
 }
 
 int Tape::Save(Produced value) {
-  step().saved.emplace_back();
-  return promised_.emplace_back(step_->saved.size() - 1, value).first;
+  record().saved.emplace_back();
+  return promised_.emplace_back(record_->saved.size() - 1, value).first;
 }
 
 Tape::OperandSlot Tape::Save(const ArrayOrScalar& x) {
@@ -47,7 +50,7 @@ Tape::OperandSlot Tape::Save(const ArrayOrScalar& x) {
 }
 
 Tape::KeySlot Tape::Save(const IndexKey& key) {
-  const auto first_index = static_cast<int>(step().saved.size());
+  const auto first_index = static_cast<int>(record().saved.size());
   for (const IndexItem& item : key) {
     if (const auto* array = std::get_if<const Array*>(&item)) Save((*array)->Detached());
   }
@@ -70,11 +73,11 @@ IndexKey Tape::Load(const KeySlot& slot, const SavedValues& saved) {
 }
 
 bool Tape::CanCarryGradient(DType dtype) const {
-  const auto is_integer = [](const Step::Input& input) {
+  const auto is_integer = [](const Record::Input& input) {
     return kIntegerTypes.Has(input.edge.node->dtype);
   };
   return kFloatTypes.Has(dtype) || (kIntegerTypes.Has(dtype) && has_inputs() &&
-                                    std::ranges::any_of(step_->inputs, is_integer));
+                                    std::ranges::any_of(record_->inputs, is_integer));
 }
 
 // Better to fail than to cut a gradient off silently.
@@ -98,7 +101,7 @@ void Tape::Fulfil(Produced which, const Array& value) {
   for (const auto& [index, promised] : promised_) {
     if (promised.which != which.which) continue;
     const bool is_pending = which.which == kResult.which && !target_.is_none();
-    step_->saved[index] =
+    record_->saved[index] =
         SavedValue::Of(value, is_pending ? SavedValue::When::kAfterWrite : SavedValue::When::kNow);
   }
 }
@@ -109,8 +112,8 @@ std::shared_ptr<Node> Tape::NodeFor(const char* op_name, const Array& result,
   auto node = std::allocate_shared<Node>(SmallAllocator<Node>(), Node::Kind::kComputed, op_name,
                                          previous != nullptr ? previous->base : BaseOf(result),
                                          result.dtype(), result.device());
-  if (node->base != Place(result)) step().written.emplace(result);
-  node->step = step_;
+  if (node->base != ViewGeometry(result)) record().written.emplace(result);
+  node->record = record_;
   MakeRoomForNode(result);
   return node;
 }
@@ -119,9 +122,9 @@ std::optional<std::shared_ptr<Node>> Tape::NodeAfterWrite(const char* op_name,
                                                           std::shared_ptr<Node> previous) {
   if (previous != nullptr ? previous->kind == Node::Kind::kLeaf : !has_inputs()) return {};
   if (FillsItsStorage(target_)) return has_inputs() ? NodeFor(op_name, target_, nullptr) : nullptr;
-  step().written.emplace(target_);
-  step_->previous = std::move(previous);
-  return NodeFor(op_name, target_, step_->previous.get());
+  record().written.emplace(target_);
+  record_->previous = std::move(previous);
+  return NodeFor(op_name, target_, record_->previous.get());
 }
 
 void Tape::RecordNew(const char* op_name, Output& out, bool records) {
@@ -133,7 +136,7 @@ void Tape::RecordNew(const char* op_name, Output& out, bool records) {
     CheckResult(result.dtype());
     if (!has_inputs() || !CanCarryGradient(result.dtype())) return;
     SetNode(result, NodeFor(op_name, result, nullptr));
-    step_ = nullptr;
+    record_ = nullptr;
   });
 }
 
@@ -152,7 +155,7 @@ void Tape::BeforeRun(const char* op_name, Output& out, bool records) {
 void Tape::AfterRun(const char* op_name, Output& out, bool records) {
   // The call has written what it promised, and so raised those versions.
   for (const auto& [index, promised] : promised_) {
-    const std::shared_ptr<SavedValue>& saved = step_->saved[index];
+    const std::shared_ptr<SavedValue>& saved = record_->saved[index];
     if (saved != nullptr) saved->Refresh(promised.which == kResult.which ? &target_ : nullptr);
   }
   if (target_.is_none()) return RecordNew(op_name, out, records);

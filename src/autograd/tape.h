@@ -75,9 +75,9 @@ class Tape final : Keeper {
   static ArrayOrScalar Load(const OperandSlot& slot, const SavedValues& saved);
   static IndexKey Load(const KeySlot& slot, const SavedValues& saved);
 
-  Step& step();
-  bool has_inputs() const { return step_ != nullptr && !step_->inputs.empty(); }
-  void AddInput(const Array& input, decltype(Step::Input::pull) pull);
+  Record& record();
+  bool has_inputs() const { return record_ != nullptr && !record_->inputs.empty(); }
+  void AddInput(const Array& input, decltype(Record::Input::gradient) gradient);
   bool CanCarryGradient(DType dtype) const;
   void CheckResult(DType dtype) const;
   void CheckTarget(const Node* previous) const;
@@ -90,7 +90,7 @@ class Tape final : Keeper {
   void RecordNew(const char* op_name, Output& out, bool records);
 
   Array target_;
-  std::shared_ptr<Step> step_;
+  std::shared_ptr<Record> record_;
   SmallVector<std::pair<int, Produced>> promised_;  // Slots that the call's own values fill.
   std::optional<std::shared_ptr<Node>> next_;       // What NodeAfterWrite() gave.
   int num_kept_ = 0;

@@ -37,11 +37,11 @@ void Call::Differentiate(Tape& tape) const { tape.Forbid(); }
 void RunWithAutograd(const Call& call, Output& out, Recording recording) {
   const bool records =
       recording == Recording::kIfEnabled ? GradEnabled() : recording == Recording::kOn;
-  const Leaf leafhood = call.Leafhood();
+  const LeafMode mode = call.leaf_mode();
   RunOnTape(call, out, records);
-  if (leafhood == Leaf::kNo || RequiresGrad(out.result())) return;
+  if (mode == LeafMode::kNo || RequiresGrad(out.result())) return;
   const bool inherits = records && out.given() == nullptr && kFloatTypes.Has(out.result().dtype());
-  if (leafhood == Leaf::kYes || inherits) out.Set(AsLeaf(out.result()));
+  if (mode == LeafMode::kYes || inherits) out.Set(AsLeaf(out.result()));
 }
 
 Arg& Op::AddArg(const char* name, const char* doc, NDFArgType type) {

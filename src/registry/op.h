@@ -21,7 +21,7 @@ class Op;
 class Tape;
 
 // Whether a call's result becomes a leaf. One that inherits does so if it can.
-enum class Leaf : uint8_t { kNo, kYes, kInherited };
+enum class LeafMode : uint8_t { kNo, kYes, kInherited };
 
 // An op is written as a struct that derives from this. Its members are the arguments, and their
 // initial values the defaults. Run() must make every check before it writes anything.
@@ -33,7 +33,7 @@ struct Call {
   // it is an error to record the op, unless it gives a view or no floats.
   virtual void Differentiate(Tape& tape) const;
 
-  virtual Leaf Leafhood() const { return Leaf::kNo; }
+  virtual LeafMode leaf_mode() const { return LeafMode::kNo; }
 
   // True for an op that only calls others, which record themselves.
   static constexpr bool kIsComposite = false;

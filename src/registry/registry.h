@@ -26,7 +26,7 @@ class OpBuilder {
         self.Read(invocation.values, invocation.skipped, call);
         const auto execute = [&] {
           const bool is_plain =
-              T::kIsComposite || (!IsAutogradInUse() && call.T::Leafhood() == Leaf::kNo);
+              T::kIsComposite || (!IsAutogradInUse() && call.T::leaf_mode() == LeafMode::kNo);
           if (is_plain) return call.T::Run(out);
           RunWithAutograd(call, out, invocation.recording);
         };

@@ -72,27 +72,28 @@ class Function {
   std::array<void*, 2> contexts_{};
 };
 
-std::shared_ptr<Node> NodeFor(const Array& x, std::shared_ptr<Step> step) {
-  auto node = std::make_shared<Node>(Node::Kind::kComputed, kName, Place(x), x.dtype(), x.device());
-  node->step = std::move(step);
+std::shared_ptr<Node> NodeFor(const Array& x, std::shared_ptr<Record> record) {
+  auto node =
+      std::make_shared<Node>(Node::Kind::kComputed, kName, ViewGeometry(x), x.dtype(), x.device());
+  node->record = std::move(record);
   return node;
 }
 
-std::shared_ptr<Step> StepTo(std::span<NDArrayHandle> inputs,
-                             const std::shared_ptr<Function>& function) {
-  std::shared_ptr<Step> step = Step::Create();
+std::shared_ptr<Record> RecordTo(std::span<NDArrayHandle> inputs,
+                                 const std::shared_ptr<Function>& function) {
+  std::shared_ptr<Record> record = Record::Create();
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Array& x = ArrayOf(inputs[i], "an input");
     function->inputs.emplace_back(x);
     if (!RequiresGrad(x)) continue;
-    const auto pull = [function, i, is_first = step->inputs.empty()](Grad joined,
-                                                                     const SavedValues& /*saved*/) {
+    const auto pull = [function, i, is_first = record->inputs.empty()](
+                          Grad joined, const SavedValues& /*saved*/) {
       if (is_first) function->Differentiate(joined);
       return std::move(function->input_grads[i]);
     };
-    step->inputs.push_back({{NodeOf(x), Place(x)}, pull});
+    record->inputs.push_back({{NodeOf(x), ViewGeometry(x)}, pull});
   }
-  return step;
+  return record;
 }
 
 }  // namespace
@@ -101,7 +102,7 @@ int MXCustomFunctionRecord(int num_inputs, NDArrayHandle* inputs, int num_output
                            NDArrayHandle* outputs, MXCallbackList* callbacks) {
   return Guard([&] {
     const auto function = std::make_shared<Function>(Deref(callbacks, "callbacks"));
-    std::shared_ptr<Step> step = StepTo(ListOf(inputs, num_inputs, "inputs"), function);
+    std::shared_ptr<Record> record = RecordTo(ListOf(inputs, num_inputs, "inputs"), function);
     std::vector<Array> results;
     int64_t total = 0;
     for (NDArrayHandle output : ListOf(outputs, num_outputs, "outputs")) {
@@ -114,17 +115,17 @@ int MXCustomFunctionRecord(int num_inputs, NDArrayHandle* inputs, int num_output
       function->outputs.emplace_back(result);
       total += result.size();
     }
-    if (step->inputs.empty() || results.empty()) return;
+    if (record->inputs.empty() || results.empty()) return;
 
     const Array joined({total}, DType::kFloat64, results[0].device());
-    const std::shared_ptr<Node> hub = NodeFor(joined, std::move(step));
+    const std::shared_ptr<Node> hub = NodeFor(joined, std::move(record));
     int64_t start = 0;
     for (const Array& result : results) {
       const Array part = joined.View(result.shape(), RowMajorStrides(result.shape()), start);
       start += result.size();
-      std::shared_ptr<Step> to_hub = Step::Create();
-      to_hub->inputs.push_back(
-          {{hub, Place(part)}, [](Grad grad, const SavedValues& /*saved*/) { return grad; }});
+      std::shared_ptr<Record> to_hub = Record::Create();
+      to_hub->inputs.push_back({{hub, ViewGeometry(part)},
+                                [](Grad grad, const SavedValues& /*saved*/) { return grad; }});
       if (kFloatTypes.Has(result.dtype())) SetNode(result, NodeFor(result, std::move(to_hub)));
     }
     for (size_t i = 0; i < results.size(); ++i) outputs[i]->array = std::move(results[i]);

@@ -9,24 +9,24 @@ namespace ndforge {
 
 // A bool, or its one choice.
 template <>
-struct ArgType<Leaf> {
+struct ArgType<LeafMode> {
   static constexpr NDFArgType kCode = NDF_ARG_BOOL;
 
-  static void Read(const NDFValue& value, const Arg& arg, Leaf& out) {
+  static void Read(const NDFValue& value, const Arg& arg, LeafMode& out) {
     bool is_leaf = false;
     ArgType<bool>::Read(value, arg, is_leaf);
-    out = is_leaf ? Leaf::kYes : Leaf::kNo;
+    out = is_leaf ? LeafMode::kYes : LeafMode::kNo;
   }
-  static void Parse(std::string_view text, const Arg& arg, Leaf& out) {
+  static void Parse(std::string_view text, const Arg& arg, LeafMode& out) {
     SmallVector<int64_t> unused;
     if (text == arg.choices[0]) {
-      out = Leaf::kInherited;
+      out = LeafMode::kInherited;
     } else if (const NDFValue value = ParseValue(text, arg.info, unused);
                value.kind != NDF_VALUE_DEFAULT) {
       Read(value, arg, out);
     }
   }
-  static std::string Show(Leaf /*member*/, const Arg& /*arg*/) { return "None"; }
+  static std::string Show(LeafMode /*member*/, const Arg& /*arg*/) { return "None"; }
 };
 
 namespace {
@@ -38,10 +38,10 @@ template <class Base>
 struct Like : Base {
   const Array* x = nullptr;
   MemoryLayout layout = MemoryLayout::kLike;
-  Leaf wants_grad = Leaf::kNo;
+  LeafMode wants_grad = LeafMode::kNo;
 
-  Leaf Leafhood() const override {
-    return wants_grad == Leaf::kInherited && !RequiresGrad(*x) ? Leaf::kNo : wants_grad;
+  LeafMode leaf_mode() const override {
+    return wants_grad == LeafMode::kInherited && !RequiresGrad(*x) ? LeafMode::kNo : wants_grad;
   }
 
   const Dims& Shape() const { return this->shape ? *this->shape : x->shape(); }

@@ -16,7 +16,7 @@ struct NewArray : Call {
   bool requires_grad = false;
 
   void Differentiate(Tape& /*tape*/) const override {}
-  Leaf Leafhood() const override { return requires_grad ? Leaf::kYes : Leaf::kNo; }
+  LeafMode leaf_mode() const override { return requires_grad ? LeafMode::kYes : LeafMode::kNo; }
 
   // With neither a shape nor an out, the result is 0-d.
   const Dims& ResultShape(const Output& out) const {
@@ -26,7 +26,7 @@ struct NewArray : Call {
 
   DType ResultDType(const Output& out, DType fallback = DType::kFloat32) const {
     const DType result = dtype.value_or(out.given() != nullptr ? out.given()->dtype() : fallback);
-    if (Leafhood() == Leaf::kYes) RequireDifferentiable(result);
+    if (leaf_mode() == LeafMode::kYes) RequireDifferentiable(result);
     return result;
   }
 

@@ -18,8 +18,8 @@ Array AsRows(const Array& x) {
 
 // The product of two arrays of matrices. It is column-major if `transposes`, so that the gradient
 // of a transposed weight needs no copy to become the weight's.
-Array Product(const Array& a, const Array& b, bool transposes = false) {
-  if (transposes) return Transposed(Product(Transposed(b), Transposed(a)));
+Array MatrixProduct(const Array& a, const Array& b, bool transposes = false) {
+  if (transposes) return Transposed(MatrixProduct(Transposed(b), Transposed(a)));
   Dims shape =
       BroadcastShapes(Dims(a.shape().data(), a.ndim() - 2), Dims(b.shape().data(), b.ndim() - 2));
   shape.push_back(a.shape()[a.ndim() - 2]);
@@ -43,17 +43,17 @@ void MatmulGradient(Tape& tape, const Array& a, const Array& b, double factor = 
     return is_row ? InsertAxis(matrices, matrices.ndim() - 1) : matrices;
   };
   const auto of_a = [=, transposes = IsColumnMajor(a)](Grad g, Value right) {
-    return Product(as_matrices(g), is_column ? InsertAxis(right, 0) : Transposed(right),
-                   transposes);
+    return MatrixProduct(as_matrices(g), is_column ? InsertAxis(right, 0) : Transposed(right),
+                         transposes);
   };
   const auto of_b = [=, transposes = IsColumnMajor(b), is_shared = b.ndim() <= 2](Grad g,
                                                                                   Value left) {
     // A batch that shares b sums its gradient in one product.
     const Array result =
         is_shared || is_row
-            ? Product(Transposed(AsRows(left)), is_shared ? AsRows(as_matrices(g)) : as_matrices(g),
-                      transposes)
-            : Product(Transposed(left), as_matrices(g), transposes);
+            ? MatrixProduct(Transposed(AsRows(left)),
+                            is_shared ? AsRows(as_matrices(g)) : as_matrices(g), transposes)
+            : MatrixProduct(Transposed(left), as_matrices(g), transposes);
     return is_column ? SelectAt(result, 1, 0) : result;
   };
   tape.Pull(a, of_a, b);
@@ -143,10 +143,11 @@ struct Dot : Matmul {
     const Dims flat = {CountElements(Dims(a->shape().data(), a->ndim() - 1)),
                        CountElements(Dims(turned.data(), turned.size() - 1))};
     const auto of_a = [flat, shape = a->shape()](Grad g, Value right) {
-      return Reshaped(Product(Reshaped(g, flat), AsRows(Transposed(right))), shape);
+      return Reshaped(MatrixProduct(Reshaped(g, flat), AsRows(Transposed(right))), shape);
     };
     const auto of_b = [flat, turned](Grad g, Value left) {
-      return Transposed(Reshaped(Product(Transposed(Reshaped(g, flat)), AsRows(left)), turned));
+      return Transposed(
+          Reshaped(MatrixProduct(Transposed(Reshaped(g, flat)), AsRows(left)), turned));
     };
     tape.Pull(*a, of_a, *b);
     tape.Pull(*b, of_b, *a);
@@ -161,8 +162,9 @@ struct Outer : OfTwo {
   void Differentiate(Tape& tape) const override {
     const auto gradient = [](const Dims& shape, bool transposes) {
       return [=](Grad g, Value other) {
-        return Reshaped(Product(transposes ? Transposed(g) : g, Reshaped(other, {other.size(), 1})),
-                        shape);
+        return Reshaped(
+            MatrixProduct(transposes ? Transposed(g) : g, Reshaped(other, {other.size(), 1})),
+            shape);
       };
     };
     tape.Pull(*a, gradient(a->shape(), false), *b);

@@ -27,7 +27,7 @@ void AddOrSubtract(const ArrayOrScalar& x1, const ArrayOrScalar& x2, const Scala
 }
 
 template <class Plain>
-struct Scaled : BinaryCall {
+struct AddOp : BinaryCall {
   Scalar alpha{int64_t{1}};
 
   void Run(Output& out) const override { AddOrSubtract<Plain>(x1, x2, alpha, out); }
@@ -42,10 +42,10 @@ struct Scaled : BinaryCall {
 };
 
 template <class Plain>
-void AddScaledOp(OpRegistry& ops, const char* name, const char* doc) {
-  ops.Add<Scaled<Plain>>(name, doc)
+void DeclareAddOp(OpRegistry& ops, const char* name, const char* doc) {
+  ops.Add<AddOp<Plain>>(name, doc)
       .With(TwoOperands)
-      .Optional("alpha", &Scaled<Plain>::alpha, "A factor for `x2`.")
+      .Optional("alpha", &AddOp<Plain>::alpha, "A factor for `x2`.")
       .WithInPlaceForm();
 }
 
@@ -146,8 +146,8 @@ void MultiplyGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& 
 }
 
 void RegisterArithmeticOps(OpRegistry& ops) {
-  AddScaledOp<scalar::AddFn>(ops, "math.add", "`x1 + alpha * x2`.");
-  AddScaledOp<scalar::SubtractFn>(ops, "math.subtract", "`x1 - alpha * x2`.");
+  DeclareAddOp<scalar::AddFn>(ops, "math.add", "`x1 + alpha * x2`.");
+  DeclareAddOp<scalar::SubtractFn>(ops, "math.subtract", "`x1 - alpha * x2`.");
   AddBinary(ops, "math.multiply", OnCommonType<scalar::MultiplyFn>, "`x1 * x2`.", MultiplyGradient);
   AddBinary(ops, "math.divide", OnFloats<scalar::DivideFn>, "`x1 / x2`. Integers give float32.",
             DivideGradient);

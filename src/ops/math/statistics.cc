@@ -52,7 +52,7 @@ struct SumOp : WithDType {
   }
 };
 
-struct Product : WithDType {
+struct ProdOp : WithDType {
   void Run(Output& out) const override {
     const DType result = TotalDType(x->dtype(), dtype, kRealNumberTypes);
     const Lines lines(*x, axis, keepdims);
@@ -227,7 +227,7 @@ void TotalOverAxes(OpBuilder<T>& op) {
 }
 
 template <class T>
-void SpreadOverAxes(OpBuilder<T>& op) {
+void VarianceOverAxes(OpBuilder<T>& op) {
   op.With(OverAxes).Optional(
       "correction", &T::correction,
       "What to subtract from the count: 0 for a population, and 1 for a sample.", kFinite);
@@ -247,11 +247,11 @@ void Sum(const Array& x, const std::optional<Dims>& axes, bool keepdims, std::op
 
 void RegisterStatisticsOps(OpRegistry& ops) {
   ops.Add<SumOp>("math.sum", "The sum of the elements.").With(TotalOverAxes);
-  ops.Add<Product>("math.prod", "The product of the elements.").With(TotalOverAxes);
+  ops.Add<ProdOp>("math.prod", "The product of the elements.").With(TotalOverAxes);
   ops.Add<Mean>("math.mean", "The mean of the elements. That of none is NaN.").With(OverAxes);
-  ops.Add<Variance<false>>("math.var", "The variance of the elements.").With(SpreadOverAxes);
+  ops.Add<Variance<false>>("math.var", "The variance of the elements.").With(VarianceOverAxes);
   ops.Add<Variance<true>>("math.std", "The standard deviation of the elements.")
-      .With(SpreadOverAxes);
+      .With(VarianceOverAxes);
   ops.Add<Norm>("math.norm", "The vector norm of the elements, `sum(abs(x) ** p) ** (1 / p)`.")
       .With(OverAxes)
       .Optional("p", &Norm::p,

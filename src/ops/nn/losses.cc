@@ -108,12 +108,12 @@ struct CrossEntropy : Loss {
       return CheckedIndices(classes, last, logits->shape()[last], device, Negatives::kRefused);
     });
 
-    const Array log_chances =
+    const Array log_probabilities =
         Computed([&](Output& each) { LogSoftmax(AtLeastFloat32(*logits), {-1}, each); });
     Array losses(labels->shape(), wide, device);
-    Gather(losses, AtLabels(log_chances, classes).Selected());
+    Gather(losses, AtLabels(log_probabilities, classes).Selected());
     losses = 0.0 - losses;
-    out.Keep(log_chances);
+    out.Keep(log_probabilities);
     out.Keep(out.keeps() ? CopyOf(classes) : classes);
     if (!ignore_index) return Deliver(losses, Scalar(labels->size()), logits->dtype(), out);
     const Array count = Reshaped(SumOver(counted, AllAxes(last)), {});
@@ -126,23 +126,24 @@ struct CrossEntropy : Loss {
     const bool averages = reduction == Total::kMean;
     if (!ignore_index) {
       const double count = averages ? static_cast<double>(labels->size()) : 1;
-      const auto all = [count](Grad grad, const Array& log_chances, const Array& classes) {
-        return Gradient(AtLeastFloat32(grad) / count, log_chances, classes);
+      const auto all = [count](Grad grad, const Array& log_probabilities, const Array& classes) {
+        return Gradient(AtLeastFloat32(grad) / count, log_probabilities, classes);
       };
       return tape.Pull(*logits, all, Kept(0), Kept(1));
     }
-    const auto some = [averages](Grad grad, const Array& log_chances, const Array& classes,
+    const auto some = [averages](Grad grad, const Array& log_probabilities, const Array& classes,
                                  const Array& counted, const Array& count) {
       const Array each = averages ? AtLeastFloat32(grad) / count : AtLeastFloat32(grad);
-      return Gradient(Choose(counted, each, 0.0), log_chances, classes);
+      return Gradient(Choose(counted, each, 0.0), log_probabilities, classes);
     };
     tape.Pull(*logits, some, Kept(0), Kept(1), Kept(2), Kept(3));
   }
 
  private:
   // weight * (softmax - one_hot), for each line.
-  static Array Gradient(const Array& weights, const Array& log_chances, const Array& classes) {
-    Array result = Masked(InsertAxis(weights, weights.ndim()), Evaluate<ExpFn>(log_chances));
+  static Array Gradient(const Array& weights, const Array& log_probabilities,
+                        const Array& classes) {
+    Array result = Masked(InsertAxis(weights, weights.ndim()), Evaluate<ExpFn>(log_probabilities));
     ScatterAdd(AtLabels(result, classes).Selected(), -weights);
     return result;
   }
