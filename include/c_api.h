@@ -473,6 +473,21 @@ NDF_API int MXNDArrayDetach(NDArrayHandle array, NDArrayHandle* out);
  */
 NDF_API int NDFBackward(NDArrayHandle array, NDArrayHandle head_grad, int retain_graph);
 
+/**
+ * Gives the gradient of the outputs' weighted sum for each input, and changes no leaf's own. It
+ * fails if the outputs do not depend on one of the inputs.
+ *
+ * @param grad_outputs  Weights for each output's elements. The list, or an item, may be NULL for
+ *                      outputs of one element.
+ * @param inputs        Arrays that require a gradient. They need not be leaves.
+ * @param create_graph  If not 0, the gradients are recorded, and so can be differentiated in turn.
+ *                      That mostly needs `retain_graph` too.
+ * @param grads         Receives a new handle for each input.
+ */
+NDF_API int NDFGrad(int num_outputs, const NDArrayHandle* outputs,
+                    const NDArrayHandle* grad_outputs, int num_inputs, const NDArrayHandle* inputs,
+                    int create_graph, int retain_graph, NDArrayHandle* grads);
+
 /** Gives a new handle to a leaf's gradient, or NULL if the array has none. */
 NDF_API int MXNDArrayGetGrad(NDArrayHandle array, NDArrayHandle* out);
 

@@ -150,7 +150,8 @@ NDF_API int MXAutogradMarkVariables(mx_uint count, NDArrayHandle* variables, mx_
  * @param head_grads    NULL, or NULL for one head, stands for ones.
  * @param variables     Leaves. If there are any, `grads` receives a scratch list of their new
  *                      gradients, and no leaf's own changes.
- * @param create_graph  Must be 0: second derivatives are not supported.
+ * @param create_graph  Whether those gradients are recorded. It must be 0 if there are no
+ * variables.
  * @param is_training   Ignored, since each operator's gradient follows how it ran.
  */
 NDF_API int MXAutogradBackwardEx(mx_uint num_heads, NDArrayHandle* heads, NDArrayHandle* head_grads,

@@ -13,6 +13,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -175,6 +176,25 @@ class Array {
 
   NDArrayHandle handle_ = nullptr;
 };
+
+// As NDFGrad(). `grad_outputs` is empty, or has an Array for each output, which may have no handle.
+inline std::vector<Array> Grad(std::span<const Array> outputs, std::span<const Array> inputs,
+                               std::span<const Array> grad_outputs = {}, bool create_graph = false,
+                               std::optional<bool> retain_graph = {}) {
+  const auto handles_of = [](std::span<const Array> arrays) {
+    std::vector<NDArrayHandle> handles;
+    handles.reserve(arrays.size());
+    for (const Array& array : arrays) handles.push_back(array.handle());
+    return handles;
+  };
+  std::vector<NDArrayHandle> weights = handles_of(grad_outputs);
+  weights.resize(outputs.size());
+  std::vector<NDArrayHandle> grads(inputs.size());
+  Check(NDFGrad(static_cast<int>(outputs.size()), handles_of(outputs).data(), weights.data(),
+                static_cast<int>(inputs.size()), handles_of(inputs).data(), create_graph ? 1 : 0,
+                retain_graph.value_or(create_graph) ? 1 : 0, grads.data()));
+  return {grads.begin(), grads.end()};
+}
 
 class Generator {
  public:

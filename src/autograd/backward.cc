@@ -1,9 +1,11 @@
 #include "autograd/backward.h"
 
 #include <map>
+#include <set>
 
 #include "autograd/gradient_sum.h"
 #include "autograd/graph.h"
+#include "autograd/higher_order.h"
 #include "base/error.h"
 #include "core/views.h"
 #include "launch/copy.h"
@@ -13,8 +15,117 @@
 namespace ndforge {
 namespace {
 
+struct LeafGradient {
+  std::shared_ptr<Node> leaf;
+  std::shared_ptr<const Array> grad;  // Shares memory with nothing else.
+};
+
+// Calls visit(node) for each one to which `node` hands a gradient.
+template <class Visit>
+void ForEachSource(const Node& node, const Record& record, const Visit& visit) {
+  if (record.previous != nullptr && node.kind != Node::Kind::kSaved) visit(record.previous);
+  for (const Record::Input& input : record.inputs) {
+    if (input.output == node.output) visit(input.edge.node);
+  }
+}
+
+// The arrays whose gradients a caller has asked for, and the part of the graph that leads to them.
+// Nodes are known by their order.
+class Targets {
+ public:
+  Targets(std::span<const Array* const> inputs, std::span<const Head> heads)
+      : inputs_(inputs), gradients_(inputs.size()) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const std::shared_ptr<Node> node = NodeOf(*inputs[i]);
+      if (node == nullptr) Refuse("input {} requires no gradient", i);
+      if (inputs[i]->MayOverlapItself()) {
+        Refuse("the elements of input {} overlap, as in a broadcast view; use a copy of it", i);
+      }
+      positions_.emplace(node->order, i);
+    }
+    if (!inputs.empty()) FindPaths(heads);
+  }
+
+  bool LieBehind(const Node& node) const { return on_the_way_.contains(node.order); }
+  bool Need(const Node& node) const { return LieBehind(node) || positions_.contains(node.order); }
+
+  void Collect(GradientSum& sum) {
+    for (auto [at, end] = positions_.equal_range(sum.node()->order); at != end; ++at) {
+      gradients_[at->second] = sum.CopyPart(ViewGeometry(*inputs_[at->second]));
+    }
+  }
+
+  std::vector<Array> TakeGradients() { return std::move(gradients_); }
+
+ private:
+  void FindPaths(std::span<const Head> heads) {
+    std::map<uint64_t, std::shared_ptr<Node>> reached;
+    std::vector<const Node*> unvisited;
+    const auto reach = [&](const std::shared_ptr<Node>& node) {
+      // A node depends only on earlier ones.
+      if (node == nullptr || node->order <= positions_.begin()->first) return;
+      if (reached.emplace(node->order, node).second) unvisited.push_back(node.get());
+    };
+    for (const Head& head : heads) reach(NodeOf(*head.array));
+    while (!unvisited.empty()) {
+      const Node& node = *unvisited.back();
+      unvisited.pop_back();
+      if (const auto record = GetGuarded(node.record)) ForEachSource(node, *record, reach);
+    }
+    for (const auto& [order, node] : reached) {
+      const std::shared_ptr<Record> record = GetGuarded(node->record);
+      // Anything might have been behind a record that is gone. The pass will say so.
+      bool leads_on = record == nullptr && node->kind != Node::Kind::kLeaf;
+      if (record != nullptr) {
+        ForEachSource(*node, *record, [&](const auto& source) { leads_on |= Need(*source); });
+      }
+      if (leads_on) on_the_way_.insert(order);
+    }
+  }
+
+  std::span<const Array* const> inputs_;
+  std::multimap<uint64_t, size_t> positions_;  // In inputs_.
+  std::set<uint64_t> on_the_way_;
+  std::vector<Array> gradients_;
+};
+
 class Pass {
  public:
+  // Without targets, it goes to every leaf.
+  Pass(std::span<const Head> heads, AfterPass after, Targets* targets = nullptr)
+      : after_(after), targets_(targets) {
+    for (const Head& head : heads) Start(head);
+  }
+
+  // Latest first, so that a node's gradient is complete when its turn comes.
+  std::vector<LeafGradient> Run() {
+    std::vector<LeafGradient> leaves;
+    while (!waiting_.empty()) {
+      auto entry = waiting_.extract(waiting_.begin());
+      GradientSum& sum = entry.mapped();
+      const std::shared_ptr<Node>& node = sum.node();
+      if (targets_ != nullptr) {
+        targets_->Collect(sum);
+        if (!targets_->LieBehind(*node)) continue;
+      }
+      if (node->kind == Node::Kind::kLeaf) {
+        leaves.push_back({node, std::make_shared<const Array>(sum.TakeDense())});
+      } else if (!node->is_forgotten) {
+        WithContext(node->op_name, [&] { PassThrough(sum); });
+      }
+    }
+    return leaves;
+  }
+
+  // For when nothing can fail any more.
+  void FreeRecords() {
+    for (const std::shared_ptr<Node>& node : spent_) {
+      node->is_forgotten = after_ == AfterPass::kForget;
+      SetGuarded(node->record, {});
+    }
+  }
+
+ private:
   void Start(const Head& head) {
     const Array& x = *head.array;
     const Edge edge{NodeOf(x), ViewGeometry(x)};
@@ -34,34 +145,6 @@ class Pass {
     SumFor(edge.node).Add(edge.view, *head.grad);
   }
 
-  // Latest first, so that a node's gradient is complete when its turn comes.
-  std::vector<LeafGradient> Finish(AfterPass after) {
-    std::vector<LeafGradient> leaves;
-    std::vector<std::shared_ptr<Node>> spent;
-    while (!waiting_.empty()) {
-      auto entry = waiting_.extract(waiting_.begin());
-      GradientSum& sum = entry.mapped();
-      const std::shared_ptr<Node>& node = sum.node();
-      if (node->kind == Node::Kind::kLeaf) {
-        leaves.push_back({node, std::make_shared<const Array>(sum.TakeDense())});
-        continue;
-      }
-      if (node->is_forgotten) continue;
-      WithContext(node->op_name, [&] {
-        const std::shared_ptr<Record> record = RecordOf(*node);
-        PassThrough(*record, sum);
-        const bool frees = after == AfterPass::kFreeSaved && !record->saved.empty();
-        if (frees || after == AfterPass::kForget) spent.push_back(node);
-      });
-    }
-    for (const std::shared_ptr<Node>& node : spent) {
-      node->is_forgotten = after == AfterPass::kForget;
-      SetGuarded(node->record, {});
-    }
-    return leaves;
-  }
-
- private:
   static std::shared_ptr<Record> RecordOf(const Node& node) {
     if (node.kind == Node::Kind::kOverwritten) {
       Refuse(
@@ -79,29 +162,60 @@ class Pass {
     return waiting_.try_emplace(node->order, node).first->second;
   }
 
-  void PassThrough(const Record& record, GradientSum& sum) {
-    const Array grad = record.written ? sum.TakePart(*record.written) : sum.Take();
-    if (record.previous != nullptr) SumFor(record.previous).Add(record.previous->base, sum.Take());
-    for (const auto& [edge, gradient] : record.inputs) {
-      SumFor(edge.node).Add(edge.view, gradient(grad, record.saved));
+  void PassThrough(GradientSum& sum) {
+    const Node& node = *sum.node();
+    const std::shared_ptr<Record> record = RecordOf(node);
+    const bool wrote_part = record->written && node.kind != Node::Kind::kSaved;
+    const Array grad = wrote_part ? sum.TakePart(*record->written) : sum.Take();
+    if (wrote_part && record->previous != nullptr) {
+      SumFor(record->previous).Add(record->previous->base, sum.Take());
     }
+    const SavedArrays saved(record, node.op_name);
+    for (const Record::Input& input : record->inputs) {
+      const Edge& edge = input.edge;
+      const bool is_wanted =
+          targets_ == nullptr || record->shares_work || targets_->Need(*edge.node);
+      if (input.output != node.output || !is_wanted) continue;
+      SumFor(edge.node).Add(edge.view, input.gradient(grad, saved));
+    }
+    const bool frees = after_ == AfterPass::kFreeSaved && !record->saved.empty();
+    if (frees || after_ == AfterPass::kForget) spent_.push_back(sum.node());
   }
 
+  AfterPass after_;
+  Targets* targets_;
   std::map<uint64_t, GradientSum, std::greater<>> waiting_;
+  std::vector<std::shared_ptr<Node>> spent_;
 };
 
 }  // namespace
 
-std::vector<LeafGradient> GradientsOf(std::span<const Head> heads, AfterPass after) {
-  return WithContext("backward", [&] {
-    Pass pass;
-    for (const Head& head : heads) pass.Start(head);
-    return pass.Finish(after);
+std::vector<Array> GradientsOf(std::span<const Head> heads, std::span<const Array* const> inputs,
+                               GradOptions options) {
+  return WithContext("grad", [&] {
+    const GraphMode mode(options.create_graph);
+    Targets targets(inputs, heads);
+    Pass pass(heads, options.after, &targets);
+    pass.Run();
+    std::vector<Array> gradients = targets.TakeGradients();
+    const auto unused = std::ranges::find_if(gradients, &Array::is_none);
+    if (unused != gradients.end() && !options.allow_unused) {
+      Refuse("the outputs do not depend on input {}", unused - gradients.begin());
+    }
+    pass.FreeRecords();
+    return gradients;
   });
 }
 
 void Backward(std::span<const Head> heads, AfterPass after) {
-  for (const auto& [leaf, grad] : GradientsOf(heads, after)) {
+  const std::vector<LeafGradient> leaves = WithContext("backward", [&] {
+    const GraphMode mode(false);
+    Pass pass(heads, after);
+    std::vector<LeafGradient> found = pass.Run();
+    pass.FreeRecords();
+    return found;
+  });
+  for (const auto& [leaf, grad] : leaves) {
     std::unique_lock lock(leaf->accumulation);
     leaf->is_fresh = true;
     const std::shared_ptr<const Array> total = GetGuarded(leaf->grad);

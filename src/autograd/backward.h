@@ -1,14 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "core/array.h"
 
 namespace ndforge {
-
-struct Node;
 
 // An array to differentiate, and weights for its elements. Null weights are all ones.
 struct Head {
@@ -22,16 +19,18 @@ enum class AfterPass : uint8_t {
   kForget,     // As in MXNet: what was computed is a constant from then on.
 };
 
-struct LeafGradient {
-  std::shared_ptr<Node> leaf;
-  std::shared_ptr<const Array> grad;  // Shares memory with nothing else.
+// Adds the gradient of the heads' weighted sum to that of each leaf that it depends on. It changes
+// nothing if it fails.
+void Backward(std::span<const Head> heads, AfterPass after);
+
+struct GradOptions {
+  AfterPass after = AfterPass::kFreeSaved;
+  bool create_graph = false;  // Whether the pass is recorded, so that its results have gradients.
+  bool allow_unused = false;  // Whether an input that the heads do not depend on gets a none array.
 };
 
-// The gradient of the heads' weighted sum, for each leaf that it depends on. It changes nothing if
-// it fails.
-std::vector<LeafGradient> GradientsOf(std::span<const Head> heads, AfterPass after);
-
-// Adds those gradients to the leaves' own.
-void Backward(std::span<const Head> heads, AfterPass after);
+// The same gradient, but for these arrays and as new ones.
+std::vector<Array> GradientsOf(std::span<const Head> heads, std::span<const Array* const> inputs,
+                               GradOptions options);
 
 }  // namespace ndforge

@@ -1,5 +1,6 @@
 #include "autograd/gradient_sum.h"
 
+#include "autograd/higher_order.h"
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/map.h"
@@ -24,10 +25,54 @@ Array FitTo(Array grad, const Dims& shape, DType dtype, Device device) {
   return grad;
 }
 
+// How a node's elements lie in their buffer. In an array with the same strides, each view of that
+// buffer has its counterpart.
+class Layout {
+ public:
+  explicit Layout(const Node& node) : base_(node.base), dtype_(node.dtype) {}
+
+  Array Allocate(DType dtype, Device device, bool zeroes = false) const {
+    const Extent extent = ExtentOf(base_.shape, base_.strides, dtype_);
+    const Array buffer({(extent.end - extent.begin) / ItemSize(dtype_)}, dtype, device);
+    if (zeroes) Fill(buffer, Scalar().As(dtype));
+    return buffer.View(base_.shape, base_.strides, -extent.begin / ItemSize(dtype_));
+  }
+
+  // `whole` has the base's shape, here and below.
+  Array Copied(const Array& whole) const {
+    Array copy = Allocate(whole.dtype(), whole.device());
+    Copy(copy, whole);
+    return copy;
+  }
+
+  // A view of `whole` itself if that has the base's strides.
+  Array Select(const Array& whole, const ViewGeometry& view) const {
+    if (view == base_) return whole;
+    const Array laid_out =
+        HasStrides(whole, base_.strides)
+            ? whole
+            : Recorded([&](Tape& tape) { tape.PassTo(whole); }, [&] { return Copied(whole); });
+    return laid_out.View(view.shape, view.strides, (view.data - base_.data) / ItemSize(dtype_));
+  }
+
+ private:
+  ViewGeometry base_;
+  DType dtype_;
+};
+
 }  // namespace
+
+void GradientSum::RecordTerm(const ViewGeometry& view, const Array& grad) {
+  if (terms_ == nullptr) terms_ = Record::Create();
+  const auto gradient = [layout = Layout(*node_), view](Grad of_sum, const SavedArrays&) {
+    return layout.Select(of_sum, view);
+  };
+  terms_->inputs.push_back({{NodeOf(grad), ViewGeometry(grad)}, gradient});
+}
 
 void GradientSum::Add(const ViewGeometry& view, Array grad) {
   const Node& node = *node_;
+  if (creates_graph && RequiresGrad(grad)) RecordTerm(view, grad);
   // A 16-bit sum of two terms is rounded once, but one of many would stop growing.
   if (kHalfTypes.Has(dtype_) && ++num_terms_ == 3) {
     dtype_ = ComputeType(dtype_);
@@ -67,25 +112,20 @@ void GradientSum::AddToWhole(Array grad) {
 }
 
 Array GradientSum::PartOf(const ViewGeometry& view, bool will_be_filled) {
-  const Node& node = *node_;
-  const int64_t item_size = ItemSize(node.dtype);
-  const Extent extent = ExtentOf(node.base.shape, node.base.strides, node.dtype);
-  const int64_t span = (extent.end - extent.begin) / item_size;
-  if (sum_.is_none() || !IsScratch() || !HasStrides(sum_, node.base.strides)) {
-    const Array buffer({span}, dtype_, node.device);
-    if (sum_.is_none() && !will_be_filled) Fill(buffer, Scalar().As(buffer.dtype()));
-    const Array laid_out =
-        buffer.View(node.base.shape, node.base.strides, -extent.begin / item_size);
-    if (!sum_.is_none()) Copy(laid_out, sum_);
-    sum_ = laid_out;
+  const Layout layout(*node_);
+  if (sum_.is_none()) {
+    sum_ = layout.Allocate(dtype_, node_->device, !will_be_filled);
+  } else if (!IsScratch() || !HasStrides(sum_, node_->base.strides)) {
+    sum_ = layout.Copied(sum_);
   }
-  return sum_.View(view.shape, view.strides, (view.data - node.base.data) / item_size);
+  return layout.Select(sum_, view);
 }
 
 Array GradientSum::Take() {
   Array sum = std::move(sum_);
   if (dtype_ != node_->grad_dtype()) sum = CopyOf(sum, node_->grad_dtype(), sum.device());
-  return sum;
+  if (terms_ == nullptr) return sum;
+  return WithHistory(sum, Node::Kind::kComputed, kGradientName, std::move(terms_));
 }
 
 Array GradientSum::TakeDense() {
@@ -99,10 +139,34 @@ Array GradientSum::TakeDense() {
 }
 
 Array GradientSum::TakePart(const ViewGeometry& view) {
+  if (terms_ != nullptr) {
+    const Layout layout(*node_);
+    const auto clear = [layout, view](const Array& whole) {
+      Array rest = layout.Copied(whole);
+      Fill(layout.Select(rest, view), Scalar().As(rest.dtype()));
+      return rest;
+    };
+    const Array sum = Take();
+    Add(node_->base, LinearMap(clear, clear, sum));
+    return layout.Select(sum, view);
+  }
   const Array part = PartOf(view);
   Array taken = CopyOf(part, node_->grad_dtype(), part.device());
   Fill(part, Scalar().As(part.dtype()));
   return taken;
+}
+
+Array GradientSum::CopyPart(const ViewGeometry& view) {
+  const Array sum = Take();
+  Add(node_->base, sum);
+  const Array part = Layout(*node_).Select(sum, view);
+  return Recorded([&](Tape& tape) { tape.PassTo(part); },
+                  [&] {
+                    Array copy(view.shape, DenseStridesLike(view.shape, view.strides), node_->dtype,
+                               node_->device);
+                    Copy(copy, part);
+                    return copy;
+                  });
 }
 
 }  // namespace ndforge

@@ -7,7 +7,7 @@
 namespace ndforge {
 
 // Collects a node's gradient from those of the views that were used. This stands in for the
-// gradient of every op that makes a view.
+// gradient of every op that makes a view. If `creates_graph`, the sum is one recorded step.
 class GradientSum {
  public:
   explicit GradientSum(std::shared_ptr<Node> node)
@@ -22,13 +22,17 @@ class GradientSum {
   // The sum, which has the shape of the node's base, and may share memory with anything.
   Array Take();
 
-  // The same in memory of its own, with its axes in the order of the base's.
+  // Its values in memory of their own, with its axes in the order of the base's.
   Array TakeDense();
 
   // Moves one view's elements out, and leaves zeros in their place.
   Array TakePart(const ViewGeometry& view);
 
+  // Copies them, and leaves the sum as it is.
+  Array CopyPart(const ViewGeometry& view);
+
  private:
+  void RecordTerm(const ViewGeometry& view, const Array& grad);
   void AddToWhole(Array grad);
   bool IsScratch() const { return sum_.storage().IsUnshared() && !sum_.MayOverlapItself(); }
 
@@ -39,6 +43,7 @@ class GradientSum {
   DType dtype_;  // Of the sum.
   int num_terms_ = 0;
   Array sum_;
+  std::shared_ptr<Record> terms_;  // Those that have a history, if there are any.
 };
 
 }  // namespace ndforge

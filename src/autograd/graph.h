@@ -29,8 +29,7 @@ struct ViewGeometry {
   int64_t size;
 };
 
-using SavedValues = SmallVector<std::shared_ptr<SavedValue>>;
-
+class SavedArrays;
 struct Node;
 
 // A use of some elements of what a node wrote.
@@ -43,15 +42,18 @@ struct Edge {
 struct Record {
   struct Input {
     Edge edge;
-    // From the result's gradient to this input's, up to broadcasting, dtype and device.
-    std::function<Array(const Array& grad, const SavedValues& saved)> gradient;
+    // From an output's gradient to this input's, up to broadcasting, dtype and device.
+    std::function<Array(const Array& grad, const SavedArrays& saved)> gradient;
+    int output = 0;                  // The result, or from 1 on, a value that the call kept.
+    const void* argument = nullptr;  // The array's address, which serves only to tell it apart.
   };
 
   // Frees without recursion, however long the chain behind it is.
   static std::shared_ptr<Record> Create();
 
   SmallVector<Input> inputs;
-  SavedValues saved;
+  SmallVector<std::shared_ptr<SavedValue>> saved;
+  bool shares_work = false;  // If so, the inputs' gradients are all run, in order.
   // If the call wrote into an existing array: which elements, and what had written the others.
   std::optional<ViewGeometry> written;
   std::shared_ptr<Node> previous;
@@ -60,7 +62,8 @@ struct Record {
 
 // One state of a buffer.
 struct Node {
-  enum class Kind : uint8_t { kLeaf, kComputed, kOverwritten };
+  // kSaved is an output of a call as its gradient reads it, apart from the buffer that it went to.
+  enum class Kind : uint8_t { kLeaf, kComputed, kSaved, kOverwritten };
 
   Node(Kind node_kind, const char* op, const ViewGeometry& whole, DType its_dtype,
        Device its_device);
@@ -74,6 +77,7 @@ struct Node {
   const ViewGeometry base;  // Its gradient has this shape, and each view lies within it.
   const DType dtype;
   const Device device;
+  int output = 0;  // Which of the record's.
 
   // These two are read and written under GraphLock.
   std::shared_ptr<Record> record;     // Null once its saved values have been freed.

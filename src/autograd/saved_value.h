@@ -34,6 +34,11 @@ class SavedValue : public Dependent, public std::enable_shared_from_this<SavedVa
   // Copies the values that are saved in x's buffer. Call it once the buffer counts as exported.
   static void CopyAllIn(const Array& x);
 
+  // Where its history is, should the gradient that reads it be differentiated in turn: with the
+  // call's input or output that has the same one of these. If there is none, it is a constant.
+  const void* argument = nullptr;
+  int output = -1;
+
  private:
   uint64_t CurrentVersion() const;
   void SetCopy(std::shared_ptr<const Array> copy);

@@ -27,16 +27,19 @@ void Tape::PassTo(const ArrayOrScalar& input) {
 }
 
 void Tape::AddInput(const Array& input, decltype(Record::Input::gradient) gradient) {
-  record().inputs.push_back({{NodeOf(input), ViewGeometry(input)}, std::move(gradient)});
+  record().inputs.push_back(
+      {{NodeOf(input), ViewGeometry(input)}, std::move(gradient), output_, &input});
 }
 
 int Tape::Save(const Array& x) {
   const bool will_be_overwritten =
       !target_.is_none() && target_.storage().SharesVersion(x.storage());
-  const DType dtype = kIntegerTypes.Has(x.dtype()) && RequiresGrad(x) ? DType::kFloat64 : x.dtype();
+  const bool has_history = RequiresGrad(x);
+  const DType dtype = kIntegerTypes.Has(x.dtype()) && has_history ? DType::kFloat64 : x.dtype();
   record().saved.push_back(will_be_overwritten || dtype != x.dtype()
                                ? SavedValue::Of(CopyOf(x, dtype, x.device()))
                                : SavedValue::Of(x));
+  if (has_history) record_->saved.back()->argument = &x;
   return static_cast<int>(record_->saved.size()) - 1;
 }
 
@@ -57,13 +60,13 @@ Tape::KeySlot Tape::Save(const IndexKey& key) {
   return {key, first_index};
 }
 
-const Array& Tape::Load(int index, const SavedValues& saved) { return saved[index]->Get(); }
+const Array& Tape::Load(int index, const SavedArrays& saved) { return saved[index]; }
 
-ArrayOrScalar Tape::Load(const OperandSlot& slot, const SavedValues& saved) {
+ArrayOrScalar Tape::Load(const OperandSlot& slot, const SavedArrays& saved) {
   return slot.index < 0 ? ArrayOrScalar(slot.number) : Load(slot.index, saved);
 }
 
-IndexKey Tape::Load(const KeySlot& slot, const SavedValues& saved) {
+IndexKey Tape::Load(const KeySlot& slot, const SavedArrays& saved) {
   IndexKey key = slot.key;
   int index = slot.first_index;
   for (IndexItem& item : key) {
@@ -103,6 +106,7 @@ void Tape::Fulfil(Produced which, const Array& value) {
     const bool is_pending = which.which == kResult.which && !target_.is_none();
     record_->saved[index] =
         SavedValue::Of(value, is_pending ? SavedValue::When::kAfterWrite : SavedValue::When::kNow);
+    record_->saved[index]->output = promised.output;
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "autograd/gradients.h"
 #include "autograd/graph.h"
+#include "autograd/saved_arrays.h"
 #include "launch/arg_values.h"
 #include "launch/output.h"
 
@@ -18,11 +19,16 @@ using Grad = const Array&;
 // What a gradient may need besides the op's arguments: its result, or what it gave Output::Keep().
 struct Produced {
   int which;
+  int output;  // The one whose gradients it has.
 };
 
-inline constexpr Produced kResult{0};
+inline constexpr Produced kResult{0, 0};
 
-constexpr Produced Kept(int index) { return {index + 1}; }
+// It is a constant, unless the op states its gradients too; see Tape::SwitchTo().
+constexpr Produced Kept(int index) { return {index + 1, index + 1}; }
+
+// For a kept value that is the result, with more digits.
+constexpr Produced KeptResult(int index) { return {index + 1, 0}; }
 
 // Records one call. Call::Differentiate() fills it in before the call runs, so before the arguments
 // have been checked: anything that could fail belongs inside the gradients.
@@ -33,18 +39,22 @@ class Tape final : Keeper {
 
   // If `input` requires a gradient, arranges for gradient(grad, needs...) to give it from the
   // result's. That is then summed or stretched to the input's shape, and converted to its dtype and
-  // device. The needs are arrays, operands, index keys or Produced, and are saved until then.
+  // device. The needs are arrays, operands, index keys or Produced, and are saved until then. An
+  // input among them must be the very object that is given as `input`, here or in another call.
   template <class Gradient, class... Needs>
   void Pull(const ArrayOrScalar& input, Gradient gradient, const Needs&... needs) {
     if (input.array == nullptr || !RequiresGrad(*input.array)) return;
     AddInput(*input.array, [gradient = std::move(gradient), ... slots = Save(needs)](
-                               const Array& grad, [[maybe_unused]] const SavedValues& saved) {
+                               const Array& grad, [[maybe_unused]] const SavedArrays& saved) {
       return gradient(grad, Load(slots, saved)...);
     });
   }
 
   // For an input whose gradient is the result's.
   void PassTo(const ArrayOrScalar& input);
+
+  // The gradients that follow are from a kept value's. Derivatives of a higher order need them.
+  void SwitchTo(Produced value) { output_ = value.output; }
 
   // For an op that writes into one of its arguments: which elements are its result.
   void SetTarget(const Array& target) { target_ = target; }
@@ -71,9 +81,9 @@ class Tape final : Keeper {
   OperandSlot Save(const ArrayOrScalar& x);
   KeySlot Save(const IndexKey& key);
 
-  static const Array& Load(int index, const SavedValues& saved);
-  static ArrayOrScalar Load(const OperandSlot& slot, const SavedValues& saved);
-  static IndexKey Load(const KeySlot& slot, const SavedValues& saved);
+  static const Array& Load(int index, const SavedArrays& saved);
+  static ArrayOrScalar Load(const OperandSlot& slot, const SavedArrays& saved);
+  static IndexKey Load(const KeySlot& slot, const SavedArrays& saved);
 
   Record& record();
   bool has_inputs() const { return record_ != nullptr && !record_->inputs.empty(); }
@@ -94,6 +104,7 @@ class Tape final : Keeper {
   SmallVector<std::pair<int, Produced>> promised_;  // Slots that the call's own values fill.
   std::optional<std::shared_ptr<Node>> next_;       // What NodeAfterWrite() gave.
   int num_kept_ = 0;
+  int output_ = 0;
   bool is_forbidden_ = false;
 };
 

@@ -1,9 +1,26 @@
+#include <algorithm>
+#include <vector>
+
 #include "autograd/backward.h"
 #include "autograd/gradients.h"
 #include "c_api/guard.h"
 #include "registry/handles.h"
 
 using namespace ndforge;
+
+namespace {
+
+Head HeadOf(NDArrayHandle array, NDArrayHandle weights, std::string_view caller) {
+  const Head head{.array = &ArrayOf(array, "array"),
+                  .grad = weights != nullptr ? &ArrayOf(weights, "head_grad") : nullptr};
+  if (head.grad == nullptr && head.array->size() != 1) {
+    Refuse("{}: an array of shape {} needs a head gradient; or reduce it to one element", caller,
+           head.array->shape());
+  }
+  return head;
+}
+
+}  // namespace
 
 int NDFSetGradEnabled(int enabled, int* previous) {
   return SetFlag(GradEnabled(), enabled, previous);
@@ -50,13 +67,36 @@ int MXNDArrayDetach(NDArrayHandle array, NDArrayHandle* out) {
 
 int NDFBackward(NDArrayHandle array, NDArrayHandle head_grad, int retain_graph) {
   return Guard([&] {
-    const Head head{.array = &ArrayOf(array, "array"),
-                    .grad = head_grad != nullptr ? &ArrayOf(head_grad, "head_grad") : nullptr};
-    if (head.grad == nullptr && head.array->size() != 1) {
-      Refuse("backward: an array of shape {} needs a head gradient; or reduce it to one element",
-             head.array->shape());
-    }
+    const Head head = HeadOf(array, head_grad, "backward");
     Backward({&head, 1}, retain_graph != 0 ? AfterPass::kRetain : AfterPass::kFreeSaved);
+  });
+}
+
+int NDFGrad(int num_outputs, const NDArrayHandle* outputs, const NDArrayHandle* grad_outputs,
+            int num_inputs, const NDArrayHandle* inputs, int create_graph, int retain_graph,
+            NDArrayHandle* grads) {
+  return Guard([&] {
+    const std::span<NDArrayHandle> results = ListOf(grads, num_inputs, "grads");
+    std::ranges::fill(results, nullptr);
+    std::vector<Head> heads;
+    for (NDArrayHandle output : ListOf(outputs, num_outputs, "outputs")) {
+      heads.push_back(
+          HeadOf(output, grad_outputs != nullptr ? grad_outputs[heads.size()] : nullptr, "grad"));
+    }
+    std::vector<const Array*> arrays;
+    std::vector<Ref<NDFArray>> handles;  // They come first, so that nothing can fail afterwards.
+    for (NDArrayHandle input : ListOf(inputs, num_inputs, "inputs")) {
+      arrays.push_back(&ArrayOf(input, "an input"));
+      handles.push_back(Ref<NDFArray>(new NDFArray));
+    }
+    std::vector<Array> gradients =
+        GradientsOf(heads, arrays,
+                    {.after = retain_graph != 0 ? AfterPass::kRetain : AfterPass::kFreeSaved,
+                     .create_graph = create_graph != 0});
+    for (size_t i = 0; i < results.size(); ++i) {
+      handles[i]->array = std::move(gradients[i]);
+      results[i] = handles[i].release();
+    }
   });
 }
 

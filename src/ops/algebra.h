@@ -1,8 +1,9 @@
 // Array expressions, in which gradients and composite ops are written. Each gives a new array by
-// the rules of the op that it stands for, and records nothing.
+// the rules of the op that it stands for. Each is a recorded step (autograd/higher_order.h), so a
+// gradient that is written in them can be differentiated in turn.
 #pragma once
 
-#include "autograd/tape.h"
+#include "autograd/higher_order.h"
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/map.h"
@@ -21,13 +22,30 @@ struct Term : ArrayOrScalar {
   Term(double number) : ArrayOrScalar(Scalar(number)) {}
 };
 
-// A formula, on the operands' common float dtype.
+// A formula, on the operands' common float dtype. The result is a constant, so in a gradient it is
+// for formulas that are flat wherever they have a slope.
 Array Evaluate(const Formula& formula, Operands operands, bool gives_bool = false);
 
 template <class F, class... Terms>
 Array Evaluate(const Terms&... terms) {
   return Evaluate(Elementwise(F()), {Term(terms)...});
 }
+
+Array Abs(const Array& x);
+Array Cos(const Array& x);
+Array Cosh(const Array& x);
+Array Digamma(const Array& x);
+Array Erf(const Array& x);
+Array Exp(const Array& x);
+Array Gamma(const Array& x);
+Array Log(const Array& x);
+Array Rsqrt(const Array& x);
+Array Sigmoid(const Array& x);
+Array Sign(const Array& x);
+Array Sin(const Array& x);
+Array Sinh(const Array& x);
+Array Hypot(const Term& a, const Term& b);
+Array Pow(const Term& a, const Term& b);
 
 Array operator+(const Term& a, const Term& b);
 Array operator-(const Term& a, const Term& b);
@@ -39,7 +57,7 @@ Array IsEqual(const Term& a, const Term& b);
 Array IsLess(const Term& a, const Term& b);
 
 // `yes` where the condition is nonzero. A condition of the others' dtype takes one pass.
-Array Choose(const Array& condition, const Term& yes, const Term& no);
+Array Where(const Term& condition, const Term& yes, const Term& no);
 
 // mask * x, but 0 where the mask is, whatever x holds there. It is at least float32.
 Array Masked(const Array& mask, const Array& x);
@@ -48,6 +66,10 @@ Array Zeros(const Dims& shape, DType dtype, Device device);
 
 // Zeros that stretch to any shape, as the gradient of a step function.
 Array ZeroGradient(const Array& grad);
+
+// A view if there can be one.
+Array Reshape(const Array& x, const Dims& shape);
+void ReshapeGradient(Tape& tape, const Array& x);
 
 // x itself, or a copy in `dtype`. A number becomes a 0-d array beside `neighbour`.
 Array AsDType(const Array& x, DType dtype);

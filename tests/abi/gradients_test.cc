@@ -38,6 +38,25 @@ TEST_P(BackwardTest, AccumulatesUntilTheGradientIsDropped) {
   EXPECT_EQ(GradOf(x).get(), nullptr);
 }
 
+TEST_P(BackwardTest, ARecordedGradientHasAGradient) {
+  const Array x = Leaf({1, 2, 3}, device());
+  const Array loss = Sum(Square(Square(x)));
+  NDArrayHandle output = loss;
+  NDArrayHandle input = x;
+  NDArrayHandle grad = nullptr;
+
+  Check(NDFGrad(1, &output, nullptr, 1, &input, 1, 1, &grad));
+  const Array slope(grad);
+  EXPECT_THAT(slope, HasValues({4, 32, 108}));
+  EXPECT_EQ(GradOf(x).get(), nullptr);
+
+  Check(NDFBackward(Sum(slope), nullptr, 0));
+  EXPECT_THAT(GradOf(x), HasValues({12, 48, 108}));
+  EXPECT_THAT(NDFGrad(1, &output, nullptr, 1, nullptr, 0, 0, &grad),
+              FailsWith(NDF_INVALID_ARGUMENT, {"inputs"}));
+  EXPECT_EQ(grad, nullptr);
+}
+
 TEST_P(BackwardTest, AddsIntoTheMemoryThatTheCallerSet) {
   const Array x = Leaf({1, 2}, device());
   const Array bucket = Filled(1, {4}, NDF_FLOAT32, device());

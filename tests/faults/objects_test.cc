@@ -101,6 +101,23 @@ TEST(AllocationTest, Backward) {
   }
 }
 
+TEST(AllocationTest, RecordedGradient) {
+  ExpectEachAllocationToMatter([&] {
+    const Array x = AsLeaf(Iota({5, 5}, NDF_FLOAT32));
+    const Array layer = Invoke("nn.linear", {{"x", x}, {"weight", x}});
+    const Array loss = Invoke("math.norm", {{"x", Slice(layer, 0, 1, 3)}});
+    const auto call = [=] {
+      NDArrayHandle output = loss;
+      NDArrayHandle input = x;
+      NDArrayHandle grad = nullptr;
+      const int status = NDFGrad(1, &output, nullptr, 1, &input, 1, 0, &grad);
+      MXNDArrayFree(grad);
+      return status;
+    };
+    return Trial{call, [=] { return DescribeLeaf(x); }};
+  });
+}
+
 struct Model {
   explicit Model(NDFDevice device)
       : weights{AsLeaf(Iota({3, 4}, NDF_FLOAT16, device)),

@@ -2,7 +2,7 @@ using NDForge.Interop;
 
 namespace NDForge;
 
-/// <summary>Whether ops are recorded for <see cref="NDArray.Backward"/>, as at first.</summary>
+/// <summary>Gradients as values, and whether ops are recorded for them, as at first.</summary>
 /// <remarks>
 /// The setting flows as an <see cref="AsyncLocal{T}"/> does: tasks, parallel loops and threads keep
 /// the one that they were started with, and a continuation has its own wherever it runs.
@@ -45,6 +45,61 @@ public static class Autograd
 
     /// <summary>Records until the scope is disposed.</summary>
     public static GradScope EnableGrad() => new(isEnabled: true);
+
+    /// <summary>The gradient of one output for one input.</summary>
+    /// <param name="output">The array to differentiate.</param>
+    /// <param name="input">An array that requires a gradient, and on which the output depends.</param>
+    /// <param name="gradOutput">Weights for the output's elements, unless it has only one.</param>
+    /// <param name="createGraph">Whether to record the gradient, to differentiate it in turn.</param>
+    /// <param name="retainGraph">Whether to keep the saved values. By default, if recording it.</param>
+    /// <returns>A new array to dispose.</returns>
+    public static NDArray Grad(
+        NDArray output,
+        NDArray input,
+        NDArray? gradOutput = null,
+        bool createGraph = false,
+        bool? retainGraph = null) =>
+        Grad([output], [input], [gradOutput], createGraph, retainGraph)[0];
+
+    /// <summary>
+    /// The gradient of the outputs' weighted sum for each input. No leaf's <see cref="NDArray.Grad"/>
+    /// changes.
+    /// </summary>
+    /// <param name="outputs">The arrays to differentiate.</param>
+    /// <param name="inputs">Arrays that require a gradient, and on which the outputs depend.</param>
+    /// <param name="gradOutputs">Weights for each output. One of a single element needs none.</param>
+    /// <param name="createGraph">Whether to record the gradients, to differentiate them in turn.</param>
+    /// <param name="retainGraph">Whether to keep the saved values. By default, if recording them.</param>
+    /// <returns>New arrays to dispose.</returns>
+    public static unsafe NDArray[] Grad(
+        ReadOnlySpan<NDArray> outputs,
+        ReadOnlySpan<NDArray> inputs,
+        ReadOnlySpan<NDArray?> gradOutputs = default,
+        bool createGraph = false,
+        bool? retainGraph = null)
+    {
+        if (!gradOutputs.IsEmpty && gradOutputs.Length != outputs.Length)
+        {
+            throw new ArgumentException(
+                $"There are {outputs.Length} outputs, but {gradOutputs.Length} weights.",
+                nameof(gradOutputs));
+        }
+
+        using var heads = new HandleList(outputs);
+        using var weights = new HandleList(gradOutputs);
+        using var variables = new HandleList(inputs);
+        var grads = new nint[inputs.Length];
+        Native.Check(Native.NDFGrad(
+            outputs.Length,
+            heads.Items,
+            gradOutputs.IsEmpty ? null : weights.Items,
+            inputs.Length,
+            variables.Items,
+            createGraph ? 1 : 0,
+            (retainGraph ?? createGraph) ? 1 : 0,
+            grads));
+        return Array.ConvertAll(grads, static grad => new NDArray(grad));
+    }
 
     /// <summary>Changes the setting, and returns what it was.</summary>
     internal static bool Exchange(bool isEnabled)

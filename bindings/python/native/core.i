@@ -278,6 +278,9 @@ PyObject* py_method(const char* op_name, PyObject* parameters, const char* doc) 
 PyObject* py_prepared_op_type() { return Py_NewRef(PreparedOpType()); }
 PyObject* py_prepare(PyObject* op, PyObject* params) { return Prepare(op, params).release(); }
 
+PyObject* py_grad(PyObject* outputs, PyObject* inputs, PyObject* grad_outputs, bool create_graph, bool retain_graph) {
+  return GradientsOf(outputs, inputs, grad_outputs, create_graph, retain_graph).release();
+}
 bool py_is_grad_enabled() { return Get<int>(NDFGetGradEnabled) != 0; }
 bool py_set_grad_enabled(bool is_enabled) { return Get<int>(NDFSetGradEnabled, is_enabled) != 0; }
 

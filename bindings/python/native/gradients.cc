@@ -23,6 +23,21 @@ void Backward(const Array& array, PyObject* head_grad, bool retain_graph) {
   CallEngine([&] { array.Backward(head, retain_graph); });
 }
 
+Object GradientsOf(PyObject* outputs, PyObject* inputs, PyObject* grad_outputs, bool create_graph,
+                   bool retain_graph) {
+  const auto arrays_in = [](PyObject* tuple) {
+    std::vector<Array> arrays(CheckPython(PyTuple_Size(tuple)));
+    for (Py_ssize_t i = 0; Array& array : arrays)
+      array = OptionalArray(PyTuple_GetItem(tuple, i++));
+    return arrays;
+  };
+  const std::vector<Array> heads = arrays_in(outputs);
+  const std::vector<Array> variables = arrays_in(inputs);
+  const std::vector<Array> weights = arrays_in(grad_outputs);
+  return WrapAll(
+      CallEngine([&] { return Grad(heads, variables, weights, create_graph, retain_graph); }));
+}
+
 void RequireExportable(const Array& array) {
   if (array.requires_grad() && Get<int>(NDFGetGradEnabled) != 0) {
     Raise(PyExc_BufferError,

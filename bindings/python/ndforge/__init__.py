@@ -14,6 +14,7 @@ from ._core import Array as Array
 from ._core import Generator as Generator
 from ._dtype import *  # noqa: F403
 from ._grad_mode import *  # noqa: F403
+from ._gradients import *  # noqa: F403
 from ._ops import *  # noqa: F403
 from ._overloads import *  # noqa: F403
 from ._plan import Plan as Plan

@@ -37,19 +37,20 @@ std::vector<Head> HeadsOf(mx_uint count, NDArrayHandle* arrays, NDArrayHandle* g
 }
 
 std::vector<Ref<NDFArray>> GradientsFor(std::span<NDArrayHandle> variables,
-                                        std::span<const Head> heads, AfterPass after) {
+                                        std::span<const Head> heads, GradOptions options) {
+  std::vector<const Array*> leaves;
   for (NDArrayHandle variable : variables) {
-    if (!IsLeaf(ArrayOf(variable, "a variable")))
-      Refuse("each variable must have been marked as one");
+    leaves.push_back(&ArrayOf(variable, "a variable"));
+    if (!IsLeaf(*leaves.back())) Refuse("each variable must have been marked as one");
   }
-  const std::vector<LeafGradient> found = GradientsOf(heads, after);
   std::vector<Ref<NDFArray>> grads;
-  grads.reserve(variables.size());
-  for (NDArrayHandle variable : variables) {
-    const Array& x = variable->array;
-    const auto match = std::ranges::find(found, NodeOf(x), &LeafGradient::leaf);
-    grads.emplace_back(ToHandle(match != found.end() ? Contiguous(*match->grad)
-                                                     : Zeros(x.shape(), x.dtype(), x.device())));
+  grads.reserve(leaves.size());
+  for (const Array& grad : GradientsOf(heads, leaves, options)) {
+    const Array& x = *leaves[grads.size()];
+    const GraphMode mode(options.create_graph);
+    grads.emplace_back(ToHandle(grad.is_none() ? Zeros(x.shape(), x.dtype(), x.device())
+                                               : Recorded([&](Tape& tape) { tape.PassTo(grad); },
+                                                          [&] { return Contiguous(grad); })));
   }
   return grads;
 }
@@ -93,16 +94,20 @@ int MXAutogradBackwardEx(mx_uint num_heads, NDArrayHandle* heads, NDArrayHandle*
                          int** storage_types) {
   return Guard([&] {
     thread_local Scratch<std::vector<NDArrayHandle>> scratch;
-    if (create_graph != 0)
-      Fail(NDF_UNSUPPORTED, "create_graph is unsupported: there are no second derivatives");
+    if (create_graph != 0 && num_variables == 0) {
+      Fail(NDF_UNSUPPORTED, "create_graph needs variables, whose gradients are then returned");
+    }
     const AfterPass after = retain_graph != 0 ? AfterPass::kRetain : AfterPass::kForget;
     const std::vector<Head> starts = HeadsOf(num_heads, heads, head_grads);
     if (num_variables == 0) return Backward(starts, after);
     Deref(storage_types, "storage_types") = DenseTypes(num_variables);
     NDArrayHandle*& result = Deref(grads, "grads");
-    result = ReleaseInto(*scratch,
-                         GradientsFor(ListOf(variables, num_variables, "variables"), starts, after))
-                 .data();
+    result =
+        ReleaseInto(
+            *scratch,
+            GradientsFor(ListOf(variables, num_variables, "variables"), starts,
+                         {.after = after, .create_graph = create_graph != 0, .allow_unused = true}))
+            .data();
   });
 }
 

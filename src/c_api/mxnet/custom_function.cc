@@ -39,6 +39,8 @@ class Function {
 
   // Fills `input_grads`.
   void Differentiate(Grad joined) {
+    if (creates_graph)
+      Fail(NDF_UNSUPPORTED, "has no second derivative, so create_graph must be off");
     std::vector<Ref<NDFArray>> handles;
     handles.reserve(outputs.size() + inputs.size());
     int64_t start = 0;
@@ -82,12 +84,13 @@ std::shared_ptr<Node> NodeFor(const Array& x, std::shared_ptr<Record> record) {
 std::shared_ptr<Record> RecordTo(std::span<NDArrayHandle> inputs,
                                  const std::shared_ptr<Function>& function) {
   std::shared_ptr<Record> record = Record::Create();
+  record->shares_work = true;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Array& x = ArrayOf(inputs[i], "an input");
     function->inputs.emplace_back(x);
     if (!RequiresGrad(x)) continue;
     const auto pull = [function, i, is_first = record->inputs.empty()](
-                          Grad joined, const SavedValues& /*saved*/) {
+                          Grad joined, const SavedArrays& /*saved*/) {
       if (is_first) function->Differentiate(joined);
       return std::move(function->input_grads[i]);
     };
@@ -125,7 +128,7 @@ int MXCustomFunctionRecord(int num_inputs, NDArrayHandle* inputs, int num_output
       start += result.size();
       std::shared_ptr<Record> to_hub = Record::Create();
       to_hub->inputs.push_back({{hub, ViewGeometry(part)},
-                                [](Grad grad, const SavedValues& /*saved*/) { return grad; }});
+                                [](Grad grad, const SavedArrays& /*saved*/) { return grad; }});
       if (kFloatTypes.Has(result.dtype())) SetNode(result, NodeFor(result, std::move(to_hub)));
     }
     for (size_t i = 0; i < results.size(); ++i) outputs[i]->array = std::move(results[i]);

@@ -62,7 +62,7 @@ struct Relu : OwnGradient {
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*data, [](Grad g, Value y) { return g * Evaluate<scalar::SignFn>(y); }, kResult);
+    tape.Pull(*data, [](Grad g, Value y) { return g * Sign(y); }, kResult);
   }
 };
 

@@ -50,7 +50,7 @@ struct Lars : Adapter {
     const Array scaled =
         *lrs * eta * weight_norm / (grad_norm * rescale_grad + *wds * weight_norm + eps);
     const Array least = Evaluate<scalar::MinimumFn>(weight_norm, grad_norm);
-    Deliver(Choose(IsLess(0.0, least), scaled, *lrs), out);
+    Deliver(Where(IsLess(0.0, least), scaled, *lrs), out);
   }
 };
 
@@ -65,7 +65,7 @@ struct AllFinite : OfCounted {
                        ? out.given()->Detached()
                        : Native<"array.ones">(Dims{1}, DType::kFloat32, first.device());
     const auto include = [&](const Array& x) {
-      answer = Choose(Native<"math.all">(Native<"math.isfinite">(x.Detached())), answer, 0.0);
+      answer = Where(Native<"math.all">(Native<"math.isfinite">(x.Detached())), answer, 0.0);
     };
     if (only != nullptr) include(*only);
     for (const Array* x : data) include(*x);

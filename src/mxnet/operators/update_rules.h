@@ -67,7 +67,7 @@ struct Rule {
 
   // 0 for NaN.
   static Array Sign(const Array& x) {
-    return Choose(IsEqual(x, x), Evaluate<scalar::SignFn>(x), 0.0);
+    return Where(IsEqual(x, x), Evaluate<scalar::SignFn>(x), 0.0);
   }
 };
 

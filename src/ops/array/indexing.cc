@@ -19,6 +19,20 @@ Array ZerosFor(const Dims& shape, Grad grad) {
   return Zeros(shape, ComputeType(grad.dtype()), grad.device());
 }
 
+// x[key], for a key that has arrays.
+Array Gathered(const Array& x, const IndexKey& key) {
+  return Computed([&](Output& out) { GatherInto(out, Indexed(x, key).Selected()); });
+}
+
+// Its transpose, for an x of this shape.
+auto ScatteredInto(const Dims& shape) {
+  return [shape](const Array& values, const IndexKey& key) {
+    Array sums = ZerosFor(shape, values);
+    ScatterAdd(Indexed(sums, key).Selected(), values);
+    return sums;
+  };
+}
+
 bool HasArrays(const IndexKey& key) {
   return std::ranges::any_of(
       key, [](const IndexItem& item) { return std::holds_alternative<const Array*>(item); });
@@ -37,9 +51,17 @@ struct Picking : Call {
 
   void Differentiate(Tape& tape) const override {
     const auto gradient = [call = derived(), shape = x->shape()](Grad g, Value saved_indices) {
-      Array sums = ZerosFor(shape, g);
-      call.Select(sums, saved_indices, [&](const Selection& picked) { ScatterAdd(picked, g); });
-      return sums;
+      const auto scatter = [call, shape](Value values, Value at) {
+        Array sums = ZerosFor(shape, values);
+        call.Select(sums, at, [&](const Selection& picked) { ScatterAdd(picked, values); });
+        return sums;
+      };
+      const auto gather = [call](Value sums, Value at) {
+        return Computed([&](Output& out) {
+          call.Select(sums, at, [&](const Selection& picked) { GatherInto(out, picked); });
+        });
+      };
+      return LinearMap(scatter, gather, g, saved_indices);
     };
     tape.Pull(*x, gradient, indices->Detached());
   }
@@ -77,9 +99,7 @@ struct Index : Call {
   void Differentiate(Tape& tape) const override {
     if (!HasArrays(key)) return;  // It gives a view.
     const auto gradient = [shape = x->shape()](Grad g, const IndexKey& saved_key) {
-      Array sums = ZerosFor(shape, g);
-      ScatterAdd(Indexed(sums, saved_key).Selected(), g);
-      return sums;
+      return LinearMap(ScatteredInto(shape), &Gathered, g, saved_key);
     };
     tape.Pull(*x, gradient, key);
   }
@@ -113,26 +133,27 @@ struct Assign : Call {
     }
     tape.SetTarget(*x);
     const auto of_old = [](Grad g, const IndexKey& saved_key) {
-      Array rest = CopyOf(g);
-      Scatter(Indexed(rest, saved_key).Selected(), Scalar().As(g.dtype()));
-      return rest;
+      return LinearMap(&Cleared, &Cleared, g, saved_key);
     };
     if (!ViewsLeaf(*x)) tape.Pull(*x, of_old, key);
     tape.Pull(value, ValueGradient, key);
   }
 
  private:
+  static Array Cleared(const Array& whole, const IndexKey& at) {
+    Array rest = CopyOf(whole);
+    Scatter(Indexed(rest, at).Selected(), Scalar().As(whole.dtype()));
+    return rest;
+  }
+
   // Of values that went to one element, only the one that stayed has a gradient.
   static Array ValueGradient(Grad g, const IndexKey& saved_key) {
-    const auto gathered = [&](const Array& from) {
-      return Computed([&](Output& out) { GatherInto(out, Indexed(from, saved_key).Selected()); });
-    };
-    const Array picked = gathered(g);
+    const Array picked = LinearMap(&Gathered, ScatteredInto(g.shape()), g, saved_key);
     const Array numbers(picked.shape(), DType::kFloat64, g.device());
     FillRealSequence(Flattened(numbers), 0, 1);
     const Array winners(g.shape(), numbers.dtype(), g.device());
     Scatter(Indexed(winners, saved_key).Selected(), numbers);
-    return Choose(IsEqual(gathered(winners), numbers), picked, 0.0);
+    return Where(IsEqual(Gathered(winners, saved_key), numbers), picked, 0.0);
   }
 
   void Write(const Element& element) const {

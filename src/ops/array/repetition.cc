@@ -44,7 +44,7 @@ class Repetition {
 
   Array SumOfCopies(Grad g) const {
     if (g.size() == 0) return Zeros(shape_, g.dtype(), g.device());
-    return Reshaped(SumOver(Reshaped(AtLeastFloat32(g), split_), copies_), shape_);
+    return Reshape(SumOver(Reshape(AtLeastFloat32(g), split_), copies_), shape_);
   }
 
  private:
@@ -69,7 +69,7 @@ struct Repeating : Base {
 
   void Differentiate(Tape& tape) const override {
     tape.Pull(*x, [call = *this, shape = x->shape()](Grad g) {
-      return Reshaped(call.Plan(shape).SumOfCopies(g), shape);
+      return Reshape(call.Plan(shape).SumOfCopies(g), shape);
     });
   }
 };
@@ -126,14 +126,8 @@ struct Pad : Call {
   void Differentiate(Tape& tape) const override {
     tape.Pull(*x, [call = *this](Grad g) {
       if (call.mode == Mode::kConstant) return call.Inside(g, 0);
-      const Array sums = CopyOf(g, ComputeType(g.dtype()), g.device());
-      const std::vector<Border> borders = call.Borders(sums);
-      for (const auto& [part, source] : std::views::reverse(borders)) {
-        AxisSet stretched;
-        for (int i = 0; i < g.ndim(); ++i) stretched[i] = part.shape()[i] != source.shape()[i];
-        Copy(source, source + SumOver(part, stretched));
-      }
-      return call.Inside(sums, 0);
+      return LinearMap([call](Value padded) { return call.FoldBorders(padded); }, AsFunction(call),
+                       g);
     });
   }
 
@@ -173,6 +167,18 @@ struct Pad : Call {
       whole = SliceAxis(whole, axis, {Before(axis), whole.shape()[axis] - After(axis)});
     }
     return whole;
+  }
+
+  // Adds each element of the padding to the one of which it is a copy.
+  Array FoldBorders(const Array& padded) const {
+    const Array sums = CopyOf(padded, ComputeType(padded.dtype()), padded.device());
+    const std::vector<Border> borders = Borders(sums);
+    for (const auto& [part, source] : std::views::reverse(borders)) {
+      AxisSet stretched;
+      for (int i = 0; i < sums.ndim(); ++i) stretched[i] = part.shape()[i] != source.shape()[i];
+      Copy(source, source + SumOver(part, stretched));
+    }
+    return Inside(sums, 0);
   }
 
   // In an order in which each source is complete before it is read.

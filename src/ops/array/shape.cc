@@ -1,8 +1,8 @@
 #include <utility>
 
-#include "autograd/tape.h"
 #include "core/views.h"
 #include "launch/copy.h"
+#include "ops/algebra.h"
 #include "ops/native_ops.h"
 
 namespace ndforge {
@@ -31,7 +31,7 @@ struct Permute : Call {
   }
 };
 
-struct Reshape : Call {
+struct ReshapeOp : Call {
   const Array* x = nullptr;
   Dims shape;
   std::optional<bool> copy;
@@ -44,9 +44,7 @@ struct Reshape : Call {
     out.Set(std::move(*view));
   }
 
-  void Differentiate(Tape& tape) const override {
-    tape.Pull(*x, [original = x->shape()](Grad g) { return Reshaped(g, original); });
-  }
+  void Differentiate(Tape& tape) const override { ReshapeGradient(tape, *x); }
 };
 
 struct Bitcast : Call {
@@ -223,12 +221,13 @@ void RegisterShapeOps(OpRegistry& ops) {
       .Optional("axis", &Split::axis, "The axis to split.")
       .Result(NDF_RESULT_LIST);
 
-  ops.Add<Reshape>("array.reshape",
-                   "The same elements in another shape: a view if the strides allow, else a copy.")
-      .Required("x", &Reshape::x, "The array to reshape.")
-      .Required("shape", &Reshape::shape,
+  ops.Add<ReshapeOp>(
+         "array.reshape",
+         "The same elements in another shape: a view if the strides allow, else a copy.")
+      .Required("x", &ReshapeOp::x, "The array to reshape.")
+      .Required("shape", &ReshapeOp::shape,
                 "The new shape. One size may be -1, for whatever is left.")
-      .Optional("copy", &Reshape::copy, "True always copies, and false fails rather than copy.")
+      .Optional("copy", &ReshapeOp::copy, "True always copies, and false fails rather than copy.")
       .Result(NDF_RESULT_NEW);
 }
 

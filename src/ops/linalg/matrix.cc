@@ -11,6 +11,17 @@
 namespace ndforge {
 namespace {
 
+// Zeros, with the values in part(zeros), which is a view.
+template <class Part>
+Array Embedded(const Array& values, const Dims& shape, const Part& part) {
+  return Recorded([&](Tape& tape) { tape.Pull(values, part); },
+                  [&] {
+                    Array result = Zeros(shape, values.dtype(), values.device());
+                    Copy(part(result), values);
+                    return result;
+                  });
+}
+
 struct DiagonalView : Call {
   const Array* x = nullptr;
   int64_t offset = 0;
@@ -33,9 +44,8 @@ struct Trace : DiagonalView {
 
   void Differentiate(Tape& tape) const override {
     tape.Pull(*x, [call = *this, shape = x->shape()](Grad g) {
-      Array result = Zeros(shape, g.dtype(), g.device());
-      Copy(call.ViewOf(result), InsertAxis(g, g.ndim()));
-      return result;
+      return Embedded(InsertAxis(g, g.ndim()), shape,
+                      [call](Value all) { return call.ViewOf(all); });
     });
   }
 };
@@ -65,10 +75,8 @@ struct Diag : AtDiagonal {
 
   void Differentiate(Tape& tape) const override {
     tape.Pull(*x, [offset = k, shape = x->shape()](Grad g) {
-      if (shape.size() == 1) return Diagonal(g, offset);
-      Array result = Zeros(shape, g.dtype(), g.device());
-      Copy(Diagonal(result, offset), g);
-      return result;
+      const auto diagonal = [offset](Value all) { return Diagonal(all, offset); };
+      return shape.size() == 1 ? diagonal(g) : Embedded(g, shape, diagonal);
     });
   }
 };
@@ -98,11 +106,8 @@ struct Triangle : AtDiagonal {
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*x, [call = *this](Grad g) {
-      Triangle of_grad = call;
-      of_grad.x = &g;
-      return Computed([&](Output& out) { of_grad.Run(out); });
-    });
+    tape.Pull(*x,
+              [triangle = AsFunction(*this)](Grad g) { return LinearMap(triangle, triangle, g); });
   }
 };
 

@@ -13,8 +13,10 @@ namespace {
 // All the leading axes as rows.
 Array AsRows(const Array& x) {
   const int last = x.ndim() - 1;
-  return Reshaped(x, {CountElements(Dims(x.shape().data(), last)), x.shape()[last]});
+  return Reshape(x, {CountElements(Dims(x.shape().data(), last)), x.shape()[last]});
 }
+
+void MatmulGradient(Tape& tape, const Array& a, const Array& b, double factor = 1);
 
 // The product of two arrays of matrices. It is column-major if `transposes`, so that the gradient
 // of a transposed weight needs no copy to become the weight's.
@@ -24,9 +26,12 @@ Array MatrixProduct(const Array& a, const Array& b, bool transposes = false) {
       BroadcastShapes(Dims(a.shape().data(), a.ndim() - 2), Dims(b.shape().data(), b.ndim() - 2));
   shape.push_back(a.shape()[a.ndim() - 2]);
   shape.push_back(b.shape()[b.ndim() - 1]);
-  Array result(shape, PromoteTypes(a.dtype(), b.dtype()), a.device());
-  MultiplyMatrices(result, a, b, result.dtype());
-  return result;
+  return Recorded([&](Tape& tape) { MatmulGradient(tape, a, b); },
+                  [&] {
+                    Array result(shape, PromoteTypes(a.dtype(), b.dtype()), a.device());
+                    MultiplyMatrices(result, a, b, result.dtype());
+                    return result;
+                  });
 }
 
 bool IsColumnMajor(const Array& x) {
@@ -34,7 +39,7 @@ bool IsColumnMajor(const Array& x) {
 }
 
 // The gradients of factor * matmul(a, b).
-void MatmulGradient(Tape& tape, const Array& a, const Array& b, double factor = 1) {
+void MatmulGradient(Tape& tape, const Array& a, const Array& b, double factor) {
   const bool is_row = a.ndim() == 1;
   const bool is_column = b.ndim() == 1;
   const auto as_matrices = [=](Grad g) {
@@ -143,11 +148,10 @@ struct Dot : Matmul {
     const Dims flat = {CountElements(Dims(a->shape().data(), a->ndim() - 1)),
                        CountElements(Dims(turned.data(), turned.size() - 1))};
     const auto of_a = [flat, shape = a->shape()](Grad g, Value right) {
-      return Reshaped(MatrixProduct(Reshaped(g, flat), AsRows(Transposed(right))), shape);
+      return Reshape(MatrixProduct(Reshape(g, flat), AsRows(Transposed(right))), shape);
     };
     const auto of_b = [flat, turned](Grad g, Value left) {
-      return Transposed(
-          Reshaped(MatrixProduct(Transposed(Reshaped(g, flat)), AsRows(left)), turned));
+      return Transposed(Reshape(MatrixProduct(Transposed(Reshape(g, flat)), AsRows(left)), turned));
     };
     tape.Pull(*a, of_a, *b);
     tape.Pull(*b, of_b, *a);
@@ -162,8 +166,8 @@ struct Outer : OfTwo {
   void Differentiate(Tape& tape) const override {
     const auto gradient = [](const Dims& shape, bool transposes) {
       return [=](Grad g, Value other) {
-        return Reshaped(
-            MatrixProduct(transposes ? Transposed(g) : g, Reshaped(other, {other.size(), 1})),
+        return Reshape(
+            MatrixProduct(transposes ? Transposed(g) : g, Reshape(other, {other.size(), 1})),
             shape);
       };
     };

@@ -107,12 +107,11 @@ void PowerGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2)
     return PullWide(tape, x1, [](Grad g, Value a) { return g * (a + a); }, x1);
   }
   const auto of_base = [](Grad g, Value a, Value b) {
-    return Choose(b, g * b * Evaluate<scalar::PowFn>(a, b - 1.0), 0.0);
+    return Where(b, g * b * Pow(a, b - 1.0), 0.0);
   };
   const auto of_exponent = [](Grad g, Value a, Value b) {
-    const Array logarithm = Evaluate<scalar::LogFn>(a);
-    return g * Evaluate<scalar::PowFn>(a, b) *
-           Choose(a, logarithm, Choose(IsLess(b, 0.0), logarithm, 0.0));
+    const Array logarithm = Log(a);
+    return g * Pow(a, b) * Where(a, logarithm, Where(IsLess(b, 0.0), logarithm, 0.0));
   };
   PullWide(tape, x1, of_base, x1, x2);
   PullWide(tape, x2, of_exponent, x1, x2);
@@ -120,8 +119,8 @@ void PowerGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2)
 
 void Atan2Gradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
   const auto of_first = [](Grad g, Value a, Value b) {
-    const Array radius = Evaluate<scalar::HypotFn>(a, b);  // Its square may be out of range.
-    return Choose(radius, g * (b / radius) / radius, 0.0);
+    const Array radius = Hypot(a, b);  // Its square may be out of range.
+    return Where(radius, g * (b / radius) / radius, 0.0);
   };
   PullWide(tape, x1, of_first, x1, x2);
   PullWide(tape, x2, [=](Grad g, Value a, Value b) { return -of_first(g, b, a); }, x1, x2);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "launch/copy.h"
+#include "ops/native_ops.h"
 
 namespace ndforge {
 namespace {
@@ -109,6 +110,22 @@ void Apply(const Formula& formula, DTypeSet accepted, Signature dtypes, Operands
 
 void CopyThrough(const Array& x, Output& out) {
   Copy(out.PrepareOrCast(x.shape(), x.dtype(), x.device(), &x), x);
+}
+
+void DifferentiateAs(const char* name, Tape& tape, const Array& x) {
+  Unary call;
+  call.op = NativeOps().Find(name);
+  call.x = &x;
+  call.Differentiate(tape);
+}
+
+void DifferentiateAs(const char* name, Tape& tape, const ArrayOrScalar& x1,
+                     const ArrayOrScalar& x2) {
+  Binary call;
+  call.op = NativeOps().Find(name);
+  call.x1 = x1;
+  call.x2 = x2;
+  call.Differentiate(tape);
 }
 
 void AddUnary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,

@@ -92,6 +92,11 @@ void AddUnary(OpRegistry& ops, const char* name, ElementwiseFunction run, const 
 void AddBinary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
                BinaryGradient gradient, InPlaceForm in_place = InPlaceForm::kYes);
 
+// States the gradient of an op that one of those has declared.
+void DifferentiateAs(const char* name, Tape& tape, const Array& x);
+void DifferentiateAs(const char* name, Tape& tape, const ArrayOrScalar& x1,
+                     const ArrayOrScalar& x2);
+
 struct BinaryCall : Call {
   ArrayOrScalar x1;
   ArrayOrScalar x2;

@@ -37,12 +37,12 @@ void Reciprocal(Operands operands, Output& out) {
 constexpr UnaryGradient kPassedOn = FromGradAlone([](Grad g, Value) { return g; });
 constexpr UnaryGradient kStepwise = FromGradAlone([](Grad g, Value) { return ZeroGradient(g); });
 
-Array AsinGradient(Grad g, Value x) { return g * Evaluate<RsqrtFn>((1.0 - x) * (1.0 + x)); }
+Array AsinGradient(Grad g, Value x) { return g * Rsqrt((1.0 - x) * (1.0 + x)); }
 
 Array GeluGradient(Grad g, Value x) {
   const Array t = x * (std::numbers::sqrt2 / 2);
-  const Array density = Evaluate<ExpFn>(-t * t) * std::numbers::inv_sqrtpi;
-  return g * (0.5 + 0.5 * Evaluate<ErfFn>(t) + t * density);
+  const Array density = Exp(-t * t) * std::numbers::inv_sqrtpi;
+  return g * (0.5 + 0.5 * Erf(t) + t * density);
 }
 
 template <int kWhich>
@@ -62,7 +62,7 @@ void RegisterFunctionOps(OpRegistry& ops) {
   AddUnary(ops, "math.exp", OnFloats<ExpFn>, "e to the power `x`.",
            FromResult([](Grad g, Value y) { return g * y; }));
   AddUnary(ops, "math.expm1", OnFloats<Expm1Fn>, "`exp(x) - 1`, accurate near 0.",
-           FromInput([](Grad g, Value x) { return g * Evaluate<ExpFn>(x); }));
+           FromInput([](Grad g, Value x) { return g * Exp(x); }));
   AddUnary(ops, "math.log", OnFloats<LogFn>, "The natural logarithm.",
            FromInput([](Grad g, Value x) { return g / x; }));
   AddUnary(ops, "math.log1p", OnFloats<Log1pFn>, "`log(1 + x)`, accurate near 0.",
@@ -70,9 +70,9 @@ void RegisterFunctionOps(OpRegistry& ops) {
   AddUnary(ops, "math.log2", OnFloats<Log2Fn>, "The logarithm to base 2.",
            FromInput([](Grad g, Value x) { return g / (x * std::numbers::ln2); }));
   AddUnary(ops, "math.sin", OnFloats<SinFn>, "The sine of an angle in radians.",
-           FromInput([](Grad g, Value x) { return g * Evaluate<CosFn>(x); }));
+           FromInput([](Grad g, Value x) { return g * Cos(x); }));
   AddUnary(ops, "math.cos", OnFloats<CosFn>, "The cosine of an angle in radians.",
-           FromInput([](Grad g, Value x) { return -g * Evaluate<SinFn>(x); }));
+           FromInput([](Grad g, Value x) { return -g * Sin(x); }));
   AddUnary(ops, "math.tan", OnFloats<TanFn>, "The tangent of an angle in radians.",
            FromResult([](Grad g, Value y) { return g * (1.0 + y * y); }));
   AddUnary(ops, "math.asin", OnFloats<AsinFn>, "The inverse sine, in radians.",
@@ -82,13 +82,13 @@ void RegisterFunctionOps(OpRegistry& ops) {
   AddUnary(ops, "math.atan", OnFloats<AtanFn>, "The inverse tangent, in radians.",
            FromInput([](Grad g, Value x) { return g / (1.0 + x * x); }));
   AddUnary(ops, "math.sinh", OnFloats<SinhFn>, "The hyperbolic sine.",
-           FromInput([](Grad g, Value x) { return g * Evaluate<CoshFn>(x); }));
+           FromInput([](Grad g, Value x) { return g * Cosh(x); }));
   AddUnary(ops, "math.cosh", OnFloats<CoshFn>, "The hyperbolic cosine.",
-           FromInput([](Grad g, Value x) { return g * Evaluate<SinhFn>(x); }));
+           FromInput([](Grad g, Value x) { return g * Sinh(x); }));
   AddUnary(ops, "math.tanh", OnFloats<TanhFn>, "The hyperbolic tangent.",
            FromResult([](Grad g, Value y) { return g * (1.0 - y * y); }));
   AddUnary(ops, "math.erf", OnFloats<ErfFn>, "The error function.", FromInput([](Grad g, Value x) {
-             return g * (2 * std::numbers::inv_sqrtpi) * Evaluate<ExpFn>(-x * x);
+             return g * (2 * std::numbers::inv_sqrtpi) * Exp(-x * x);
            }));
   AddUnary(ops, "math.sqrt", OnFloats<SqrtFn>, "The square root.",
            FromResult([](Grad g, Value y) { return g / (2.0 * y); }));
@@ -104,7 +104,7 @@ void RegisterFunctionOps(OpRegistry& ops) {
            kStepwise);
   AddUnary(ops, "math.abs", UnlessUnchanged<AbsFn, kUnsignedTypes | kBoolType>,
            "The absolute value. That of a complex number is real.",
-           FromInput([](Grad g, Value x) { return g * Evaluate<SignFn>(x); }));
+           FromInput([](Grad g, Value x) { return g * Sign(x); }));
   AddUnary(ops, "math.conj", UnlessUnchanged<ConjugateFn, kRealTypes>, "The complex conjugate.",
            kPassedOn);
 
@@ -118,7 +118,7 @@ void RegisterFunctionOps(OpRegistry& ops) {
   AddUnary(ops, "math.sigmoid", OnFloats<SigmoidFn>, "`1 / (1 + exp(-x))`.",
            FromResult([](Grad g, Value y) { return g * y * (1.0 - y); }));
   AddUnary(ops, "math.relu", UnlessUnchanged<ReluFn, kUnsignedTypes>, "`maximum(x, 0)`.",
-           FromResult([](Grad g, Value y) { return Choose(y, g, 0.0); }));
+           FromResult([](Grad g, Value y) { return Where(y, g, 0.0); }));
   AddUnary(ops, "math.gelu", OnFloats<GeluFn>,
            "`x` times the standard normal distribution function of `x`: the exact form, not the "
            "one with tanh.",

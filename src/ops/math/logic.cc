@@ -33,7 +33,7 @@ template <bool kGreatest>
 void ChoiceGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
   const auto gradient = [](Grad g, const Term& own, const Term& other) {
     const Array loses = kGreatest ? IsLess(own, other) : IsLess(other, own);
-    return Choose(loses, 0.0, Choose(IsEqual(own, other), g * 0.5, g));
+    return Where(loses, 0.0, Where(IsEqual(own, other), g * 0.5, g));
   };
   tape.Pull(x1, gradient, x1, x2);
   tape.Pull(x2, gradient, x2, x1);
@@ -44,17 +44,7 @@ struct WhereOp : BinaryCall {
 
   void Run(Output& out) const override { Where(condition, x1, x2, out); }
 
-  void Differentiate(Tape& tape) const override {
-    const auto if_is = [](bool truth) {
-      return [truth](Grad g, const Term& chooser) {
-        return Computed([&](Output& out) {
-          truth ? Where(chooser, g, kZero, out) : Where(chooser, kZero, g, out);
-        });
-      };
-    };
-    tape.Pull(x1, if_is(true), condition);
-    tape.Pull(x2, if_is(false), condition);
-  }
+  void Differentiate(Tape& tape) const override { WhereGradient(tape, condition, x1, x2); }
 };
 
 struct Clip : Call {
@@ -89,13 +79,13 @@ struct Clip : Call {
       const auto is_at_most = [](const Term& a, const Term& b) {
         return Evaluate(Elementwise(LessEqualFn()), {a, b}, true);
       };
-      return Choose(is_at_most(low, value), Choose(is_at_most(value, high), g, 0.0), 0.0);
+      return Where(is_at_most(low, value), Where(is_at_most(value, high), g, 0.0), 0.0);
     };
     const auto of_min = [](Grad g, const Term& value, const Term& low, const Term& high) {
-      return Choose(IsLess(value, low), Choose(IsLess(high, low), 0.0, g), 0.0);
+      return Where(IsLess(value, low), Where(IsLess(high, low), 0.0, g), 0.0);
     };
     const auto of_max = [](Grad g, const Term& value, const Term& low, const Term& high) {
-      return Choose(IsLess(high, Evaluate<MaximumFn>(value, low)), g, 0.0);
+      return Where(IsLess(high, Evaluate<MaximumFn>(value, low)), g, 0.0);
     };
     tape.Pull(*x, of_x, *x, least, greatest);
     tape.Pull(least, of_min, *x, least, greatest);
@@ -115,6 +105,12 @@ void Where(const ArrayOrScalar& condition, const ArrayOrScalar& x1, const ArrayO
     return Where(is_nonzero, x1, x2, out);
   }
   Apply(WhereFn(), CommonDType({x1, x2}), {condition, x1, x2}, out);
+}
+
+void WhereGradient(Tape& tape, const ArrayOrScalar& condition, const ArrayOrScalar& x1,
+                   const ArrayOrScalar& x2) {
+  tape.Pull(x1, [](Grad g, const Term& chooser) { return Where(chooser, g, 0.0); }, condition);
+  tape.Pull(x2, [](Grad g, const Term& chooser) { return Where(chooser, 0.0, g); }, condition);
 }
 
 void RegisterLogicOps(OpRegistry& ops) {

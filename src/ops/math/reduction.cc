@@ -46,4 +46,12 @@ void Lines::Deliver(const Array& totals, DType dtype, Output& out) const {
   Copy(result, wraps ? CopyOf(totals, dtype, totals.device()) : totals);
 }
 
+void RequireNoZeroToRecord(const Array& x, const Array& is_zero) {
+  if (!creates_graph || !RequiresGrad(x)) return;
+  const Array count = CopyOf(SumOver(is_zero, AllAxes(x.ndim())), DType::kBool, Device());
+  if (*count.data() == std::byte{0}) return;
+  Fail(NDF_UNSUPPORTED,
+       "its gradient cannot be recorded where a factor is 0; turn create_graph off");
+}
+
 }  // namespace ndforge

@@ -66,6 +66,10 @@ Reduction ExtremeOf(DType dtype, bool greatest);
 // Shares each line's gradient equally among its greatest or least elements.
 Array AmongExtremes(Grad grad, AxisSet axes, const Array& x, bool greatest);
 
+// The gradients of products treat a factor of 0 apart, in a way that their own gradients cannot
+// follow. So this fails if one of `is_zero` is set while x is being recorded.
+void RequireNoZeroToRecord(const Array& x, const Array& is_zero);
+
 // The 0-d result of math.all.
 void All(const Array& x, Output& out);
 
@@ -87,7 +91,7 @@ struct ReductionCall : Call {
     const auto with_axes = [gradient, named = axis, shape = x->shape()](Grad grad,
                                                                         const auto&... values) {
       const AxisSet axes = AxesOf(named, shape.size());
-      return gradient(Reshaped(AtLeastFloat32(grad), KeptShape(shape, axes)), axes,
+      return gradient(Reshape(AtLeastFloat32(grad), KeptShape(shape, axes)), axes,
                       AtLeastFloat32(values)...);
     };
     tape.Pull(*x, with_axes, needs...);

@@ -23,17 +23,24 @@ Array Scanned(const Array& x, int axis, int64_t direction = 1) {
   return result;
 }
 
-Array SumsFromEnd(const Array& x, int axis) { return Scanned<SumReduction>(x, axis, -1); }
+Array SumsFromEnd(const Array& x, int axis) {
+  return LinearMap([axis](Value v) { return Scanned<SumReduction>(v, axis, -1); },
+                   [axis](Value v) { return Scanned<SumReduction>(v, axis); }, x);
+}
 
 // Before a line's first zero it is a quotient, and after it 0. That zero is left out of its own.
 Array CumprodGradient(Grad g, Value x, int axis) {
   const Array is_zero = AsDType(IsEqual(x, 0.0), x.dtype());
+  RequireNoZeroToRecord(x, is_zero);
   const Array zeros_so_far = Scanned<SumReduction>(is_zero, axis);
-  const Array is_first = Choose(IsEqual(zeros_so_far, 1.0), is_zero, 0.0);
+  const Array is_first = Where(IsEqual(zeros_so_far, 1.0), is_zero, 0.0);
   const auto onward = [&](Value factors) {
-    return SumsFromEnd(g * Scanned<ProductReduction>(factors, axis), axis);
+    const auto gradient = [axis](Grad next, Value f) { return CumprodGradient(next, f, axis); };
+    const Array products = Recorded([&](Tape& tape) { tape.Pull(factors, gradient, factors); },
+                                    [&] { return Scanned<ProductReduction>(factors, axis); });
+    return SumsFromEnd(g * products, axis);
   };
-  return Choose(zeros_so_far, Choose(is_first, onward(x + is_first), 0.0), onward(x) / x);
+  return Where(zeros_so_far, Where(is_first, onward(x + is_first), 0.0), onward(x) / x);
 }
 
 template <class R>
@@ -58,10 +65,10 @@ struct Cumulative : Call {
     const auto gradient = [along = axis.value_or(0), shape = x->shape()](Grad g, const auto&... v) {
       const int which = NormalizeAxis(along, g.ndim());
       if constexpr (sizeof...(v) == 0) {
-        return Reshaped(SumsFromEnd(g, which), shape);
+        return Reshape(SumsFromEnd(g, which), shape);
       } else {
-        return Reshaped(
-            CumprodGradient(g, AsDType(Reshaped(v..., g.shape()), DType::kFloat64), which), shape);
+        return Reshape(
+            CumprodGradient(g, AsDType(Reshape(v..., g.shape()), DType::kFloat64), which), shape);
       }
     };
     std::is_same_v<R, SumReduction> ? PullWide(tape, *x, gradient)

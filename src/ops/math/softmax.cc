@@ -21,6 +21,22 @@ struct Exponentials {
   Array sums;
 };
 
+// A line of -inf gives NaN, which must not spread from a line that is masked out later.
+Array SoftmaxGradient(Grad g, Value y, AxisSet axes) {
+  return Masked(g - SumOver(Masked(g, y), axes), y);
+}
+
+// For float32 or float64.
+Array Softmax(const Array& x, AxisSet axes) {
+  const auto gradient = [axes](Grad g, Value y) { return SoftmaxGradient(g, y, axes); };
+  return Recorded([&](Tape& tape) { tape.Pull(x, gradient, kResult); },
+                  [&] {
+                    const Exponentials terms(x, axes);
+                    return Evaluate<scalar::SoftmaxFn>(x, terms.greatest,
+                                                       AsDType(terms.sums, x.dtype()));
+                  });
+}
+
 struct LogSumExp : ReductionCall {
   void Run(Output& out) const override {
     const Lines lines = LinesOf(kRealTypes);
@@ -30,11 +46,7 @@ struct LogSumExp : ReductionCall {
   }
 
   void Differentiate(Tape& tape) const override {
-    const auto gradient = [](Grad g, AxisSet axes, Value v) {
-      const Exponentials terms(v, axes);
-      return Masked(g,
-                    Evaluate<scalar::SoftmaxFn>(v, terms.greatest, AsDType(terms.sums, v.dtype())));
-    };
+    const auto gradient = [](Grad g, AxisSet axes, Value v) { return Masked(g, Softmax(v, axes)); };
     PullLines(tape, gradient, *x);
   }
 };
@@ -60,9 +72,8 @@ struct Normalize : Call {
   void Differentiate(Tape& tape) const override {
     const auto gradient = [along = axis](Grad g, Value y) {
       const AxisSet axes = NormalizeAxes(along, y.ndim());
-      // A line of -inf gives NaN, which must not spread from a line that is masked out later.
-      if (std::is_same_v<F, scalar::SoftmaxFn>) return Masked(g - SumOver(Masked(g, y), axes), y);
-      return g - Masked(SumOver(g, axes), Evaluate<scalar::ExpFn>(y));
+      return std::is_same_v<F, scalar::SoftmaxFn> ? SoftmaxGradient(g, y, axes)
+                                                  : LogSoftmaxGradient(g, y, axes);
     };
     PullWide(tape, *x, gradient, kResult);
   }
@@ -83,6 +94,10 @@ void LogSoftmax(const Array& x, const Dims& axes, Output& out) {
   call.x = &x;
   call.axis = axes;
   call.Run(out);
+}
+
+Array LogSoftmaxGradient(Grad grad, Value result, AxisSet axes) {
+  return grad - Masked(SumOver(grad, axes), Exp(result));
 }
 
 void RegisterSoftmaxOps(OpRegistry& ops) {

@@ -65,10 +65,18 @@ struct Elements : Positions<Base> {
 
   void Differentiate(Tape& tape) const override {
     const auto gradient = [shape = this->x->shape(), along = this->axis](Grad g, Value positions) {
-      Array spread = Zeros(shape, g.dtype(), g.device());
-      AtPositions(spread, positions, NormalizeAxis(along, g.ndim()),
-                  [&](const Selection& at) { Scatter(at, g); });
-      return spread;
+      const int line = NormalizeAxis(along, g.ndim());
+      const auto scatter = [shape, line](Value sorted, Value indices) {
+        Array spread = Zeros(shape, sorted.dtype(), sorted.device());
+        AtPositions(spread, indices, line, [&](const Selection& at) { Scatter(at, sorted); });
+        return spread;
+      };
+      const auto gather = [line](Value spread, Value indices) {
+        Array sorted(indices.shape(), spread.dtype(), spread.device());
+        AtPositions(spread, indices, line, [&](const Selection& at) { Gather(sorted, at); });
+        return sorted;
+      };
+      return LinearMap(scatter, gather, g, positions);
     };
     tape.Pull(*this->x, gradient, Kept(0));
   }

@@ -52,6 +52,19 @@ struct SumOp : WithDType {
   }
 };
 
+// The product of the other elements, which dividing would not give for a zero.
+Array ProductGradient(Grad g, AxisSet axes, Value v) {
+  const Array is_zero = AsDType(IsEqual(v, 0.0), v.dtype());
+  RequireNoZeroToRecord(v, is_zero);
+  const Array factors = Where(is_zero, 1.0, v);
+  const auto differentiate = [&](Tape& tape) {
+    tape.Pull(
+        factors, [axes](Grad next, Value f) { return ProductGradient(next, axes, f); }, factors);
+  };
+  const Array product = Recorded(differentiate, [&] { return ProductsOf(factors, axes); });
+  return Where(SumOver(is_zero, axes) - is_zero, 0.0, g * (product / factors));
+}
+
 struct ProdOp : WithDType {
   void Run(Output& out) const override {
     const DType result = TotalDType(x->dtype(), dtype, kRealNumberTypes);
@@ -62,16 +75,7 @@ struct ProdOp : WithDType {
                   result, out);
   }
 
-  void Differentiate(Tape& tape) const override {
-    // The product of the other elements, which dividing would not give for a zero.
-    const auto gradient = [](Grad g, AxisSet axes, Value v) {
-      const Array is_zero = AsDType(IsEqual(v, 0.0), v.dtype());
-      const Array factors = Choose(is_zero, 1.0, v);
-      const Array product = ProductsOf(factors, axes);
-      return Choose(SumOver(is_zero, axes) - is_zero, 0.0, g * (product / factors));
-    };
-    PullLines(tape, gradient, *x);
-  }
+  void Differentiate(Tape& tape) const override { PullLines(tape, &ProductGradient, *x); }
 };
 
 struct Mean : ReductionCall {
@@ -132,10 +136,18 @@ struct Variance : ReductionCall {
     const auto gradient = [less = correction](Grad g, AxisSet axes, Value v) {
       const auto count = static_cast<double>(CountOver(v.shape(), axes));
       const double freedom = std::max(count - less, 0.0);
-      if (kTakesRoot) return DeviationGradient(g, axes, v, freedom);
-      Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
-      Deviations(v, axes).Normalize(v, 2 / freedom, g, 0.0, result);
-      return result;
+      const auto fused = [&] {
+        if (kTakesRoot) return DeviationGradient(g, axes, v, freedom);
+        Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
+        Deviations(v, axes).Normalize(v, 2 / freedom, g, 0.0, result);
+        return result;
+      };
+      return Fused(fused, [&] {
+        const Array centered = v - MeanOver(v, axes);
+        if (!kTakesRoot) return centered * g * (2 / freedom);
+        const Array squares = SumOver(centered * centered, axes) * freedom;
+        return centered * Where(squares, g, 0.0) * Rsqrt(Where(squares, squares, 1.0));
+      });
     };
     PullLines(tape, gradient, *x);
   }
@@ -160,32 +172,33 @@ struct Norm : ReductionCall {
     if (p == 0) return tape.Pull(*x, ZeroGradient);
     if (p == 1)
       return PullLines(
-          tape, [](Grad g, AxisSet /*axes*/, Value v) { return Masked(Evaluate<SignFn>(v), g); },
-          *x);
+          tape, [](Grad g, AxisSet /*axes*/, Value v) { return Masked(Sign(v), g); }, *x);
     if (std::isinf(p)) {
       const auto gradient = [greatest = p > 0](Grad g, AxisSet axes, Value v) {
-        return Masked(AmongExtremes(g, axes, Evaluate<AbsFn>(v), greatest), Evaluate<SignFn>(v));
+        return Masked(AmongExtremes(g, axes, Abs(v), greatest), Sign(v));
       };
       return PullLines(tape, gradient, *x);
     }
     const auto gradient = [call = *this](Grad g, AxisSet axes, Value v, Value norm) {
       if (v.size() == 0 || !IsAnyOutOfRange(norm)) return call.Gradient(g, v, norm);
       // The gradient does not depend on the scale of x.
-      const Array scaled = NearOne(v, axes);
-      const Array scaled_norm(norm.shape(), kWide, v.device());
-      call.Compute(scaled, axes, scaled_norm);
-      return call.Gradient(g, scaled, scaled_norm);
+      const auto rescaled = [&] {
+        const Array scaled = NearOne(v, axes);
+        const Array scaled_norm(norm.shape(), kWide, v.device());
+        call.Compute(scaled, axes, scaled_norm);
+        return call.Gradient(g, scaled, scaled_norm);
+      };
+      return Fused(rescaled, [&] { return call.Gradient(g, v, norm); });
     };
-    PullLines(tape, gradient, *x, Kept(0));
+    PullLines(tape, gradient, *x, KeptResult(0));
   }
 
  private:
   // An element of 0 gets 0, even where the norm is 0 too and has no slope.
   Array Gradient(Grad g, Value v, Value norm) const {
+    if (p == 2) return Masked(Where(norm, g, 0.0), v / Where(norm, norm, 1.0));
     const Array share = v / norm;
-    if (p == 2) return Choose(v, Masked(g, share), 0.0);
-    return Choose(
-        v, Masked(g, Evaluate<SignFn>(v) * Evaluate<PowFn>(Evaluate<AbsFn>(share), p - 1)), 0.0);
+    return Where(v, Masked(g, Sign(v) * Pow(Abs(share), p - 1)), 0.0);
   }
 
   void Compute(const Array& values, AxisSet axes, const Array& result) const {
@@ -207,11 +220,11 @@ struct Norm : ReductionCall {
     }
 
     // Relative to the size that counts most, every power is from 0 to 1.
-    const Array again = Evaluate<AbsFn>(AsDType(values, kWide));
+    const Array again = Abs(AsDType(values, kWide));
     const Array extremes = Reduce(ExtremeOf(kWide, p > 0), again, axes);
-    const Array usable = Choose(IsLess(extremes, INFINITY), Choose(extremes, extremes, 1.0), 1.0);
-    const Array scales = Choose(InaccurateLines(kTest, sums), usable, 1.0);
-    Copy(result, Evaluate<PowFn>(SumOfPowers(again / scales, axes), 1 / p) * scales);
+    const Array usable = Where(IsLess(extremes, INFINITY), Where(extremes, extremes, 1.0), 1.0);
+    const Array scales = Where(InaccurateLines(kTest, sums), usable, 1.0);
+    Copy(result, Pow(SumOfPowers(again / scales, axes), 1 / p) * scales);
   }
 
   // It overwrites the sizes.

@@ -20,7 +20,7 @@ std::span<double> HostValues(const Array& dense) {
 
 // For each line, the power of two at or below its greatest size, kept finite and normal.
 Array ScalesOf(const Array& x, AxisSet axes) {
-  Array sizes = Reduce(ExtremeOf(kWide, true), Evaluate<AbsFn>(x), axes);
+  Array sizes = Reduce(ExtremeOf(kWide, true), Abs(x), axes);
   const auto bits_of = [](double value) { return Scalar(std::bit_cast<int64_t>(value)); };
   const Array bits = sizes.Reinterpret(DType::kInt64);
   Map(AndFn(), DType::kInt64, bits, {bits, bits_of(std::numeric_limits<double>::infinity())});
@@ -50,8 +50,8 @@ void Rescale(ScaledTotals& squares, const Array& lines, const Array& x, AxisSet 
              double factor) {
   const Array scales = ScalesOf(x, axes);
   const Array again = ReduceFloats<SquaredDistanceSum>(x / scales, axes) * factor;
-  squares.totals = Choose(lines, again, squares.totals);
-  squares.scales = Choose(lines, scales, 1.0);
+  squares.totals = Where(lines, again, squares.totals);
+  squares.scales = Where(lines, scales, 1.0);
 }
 
 // Half of each element's distance from its line's `mean`. The whole might overflow.
@@ -111,7 +111,7 @@ void ScaledTotals::InverseRoot(double count, double eps, const Array& result) co
   Map(InverseDeviationFn{{}, count, eps}, kWide, result, {totals});
   if (!is_scaled()) return;
   const Array root = Evaluate<SqrtFn>(totals / count) * scales;
-  Copy(result, Choose(IsEqual(scales, 1.0), result, 1.0 / Evaluate<HypotFn>(root, std::sqrt(eps))));
+  Copy(result, Where(IsEqual(scales, 1.0), result, 1.0 / Hypot(root, std::sqrt(eps))));
 }
 
 const Array& ScaledTotals::Unscaled() const {
@@ -158,8 +158,8 @@ ScaledTotals SumsOf(const Array& x, AxisSet axes, std::optional<DType> wanted) {
     constexpr double kScale = 0x1p64;  // More than any line's length.
     const Array lines = InaccurateLines({}, sums.totals);
     const Array again = ReduceFloats<SumReduction>(AsDType(x, kWide) / kScale, axes);
-    sums.totals = Choose(lines, again, sums.totals);
-    sums.scales = Choose(lines, AsArray(Scalar(kScale), kWide, x), 1.0);
+    sums.totals = Where(lines, again, sums.totals);
+    sums.scales = Where(lines, AsArray(Scalar(kScale), kWide, x), 1.0);
   }
   return sums;
 }
@@ -201,15 +201,15 @@ Deviations::Deviations(const Array& x, AxisSet axes)
   const Array lines = InaccurateLines(test, squares.totals, &mean);
   if (is_narrow) {
     const Array wide = AsDType(x, kWide);
-    mean = Choose(lines, MeansOf(wide, axes), mean);
-    mean_low = Choose(lines, mean - AsDType(mean, DType::kFloat32), 0.0);
+    mean = Where(lines, MeansOf(wide, axes), mean);
+    mean_low = Where(lines, mean - AsDType(mean, DType::kFloat32), 0.0);
     squares.totals =
-        Choose(lines, ReduceFloats<SquaredDistanceSum>(wide, axes, &mean), squares.totals);
+        Where(lines, ReduceFloats<SquaredDistanceSum>(wide, axes, &mean), squares.totals);
     return;
   }
   const Array halves = HalfDeviations(x, axes, mean);
   const Array half_error = MeansOf(halves, axes);
-  mean_low = Choose(lines, half_error * 2.0, 0.0);
+  mean_low = Where(lines, half_error * 2.0, 0.0);
   Rescale(squares, lines, halves - half_error, axes, 4);
 }
 

@@ -35,17 +35,25 @@ struct LayerNorm : Call {
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(
-        *x,
-        [along = axis](Grad grad, const Array& normal, const Array& scale, const Term& gain) {
-          const AxisSet axes = NormalizeAxes(along, normal.ndim());
-          const Array scaled = AtLeastFloat32(grad) * gain;
-          return (scaled - MeanOver(scaled, axes) - normal * MeanOver(scaled * normal, axes)) *
-                 scale;
-        },
-        Kept(0), Kept(1), Or(weight, 1));
-    tape.Pull(Or(weight, 1), [](Grad grad, const Array& normal) { return grad * normal; }, Kept(0));
+    constexpr Produced kNormal = Kept(0);
+    constexpr Produced kScale = Kept(1);  // The inverse of the deviation.
+    const auto through_normal = [along = axis](Grad grad, Value normal, Value scale,
+                                               const Term& gain) {
+      const AxisSet axes = NormalizeAxes(along, normal.ndim());
+      const Array scaled = AtLeastFloat32(grad) * gain;
+      return (scaled - MeanOver(scaled, axes) - normal * MeanOver(scaled * normal, axes)) * scale;
+    };
+    const auto through_scale = [along = axis](Grad grad, Value normal, Value scale) {
+      const int64_t count = CountOver(normal.shape(), NormalizeAxes(along, normal.ndim()));
+      return normal * (grad * scale * scale / Scalar(-count));
+    };
+    tape.Pull(*x, through_normal, kNormal, kScale, Or(weight, 1));
+    tape.Pull(Or(weight, 1), [](Grad grad, Value normal) { return grad * normal; }, kNormal);
     tape.PassTo(Or(bias, 0));
+    tape.SwitchTo(kNormal);
+    tape.Pull(*x, through_normal, kNormal, kScale, Or(nullptr, 1));
+    tape.SwitchTo(kScale);
+    tape.Pull(*x, through_scale, kNormal, kScale);
   }
 
  private:
@@ -113,7 +121,7 @@ struct Dropout : Call {
     tape.Pull(
         *x,
         [boost = Boost()](Grad grad, const Array& stays) {
-          return Choose(stays, AtLeastFloat32(grad) * boost, 0.0);
+          return Where(stays, AtLeastFloat32(grad) * boost, 0.0);
         },
         Kept(0));
   }

@@ -58,6 +58,9 @@ struct MeanSquaredError : Loss {
     };
     tape.Pull(*x, times(scale), Kept(0));
     tape.Pull(*target, times(-scale), Kept(0));
+    tape.SwitchTo(Kept(0));
+    tape.PassTo(*x);
+    tape.Pull(*target, [](Grad grad) { return -grad; });
   }
 };
 
@@ -101,7 +104,7 @@ struct CrossEntropy : Loss {
       counted = Computed([&](Output& truth) {
         Apply(NotEqualFn(), {DType::kInt64, DType::kBool}, {classes, Scalar(*ignore_index)}, truth);
       });
-      classes = Choose(counted, classes, Scalar(false));
+      classes = Where(counted, classes, Scalar(false));
       counted = AsDType(counted, wide);
     }
     classes = WithContext("labels", [&] {
@@ -119,10 +122,20 @@ struct CrossEntropy : Loss {
     const Array count = Reshaped(SumOver(counted, AllAxes(last)), {});
     out.Keep(counted);
     out.Keep(count);
-    Deliver(Choose(counted, losses, 0.0), count, logits->dtype(), out);
+    Deliver(Where(counted, losses, 0.0), count, logits->dtype(), out);
   }
 
   void Differentiate(Tape& tape) const override {
+    DifferentiateLoss(tape);
+    tape.SwitchTo(Kept(0));
+    const auto gradient = [](Grad grad, Value log_probabilities) {
+      return LogSoftmaxGradient(grad, log_probabilities, NormalizeAxes({-1}, grad.ndim()));
+    };
+    tape.Pull(*logits, gradient, Kept(0));
+  }
+
+ private:
+  void DifferentiateLoss(Tape& tape) const {
     const bool averages = reduction == Total::kMean;
     if (!ignore_index) {
       const double count = averages ? static_cast<double>(labels->size()) : 1;
@@ -134,18 +147,27 @@ struct CrossEntropy : Loss {
     const auto some = [averages](Grad grad, const Array& log_probabilities, const Array& classes,
                                  const Array& counted, const Array& count) {
       const Array each = averages ? AtLeastFloat32(grad) / count : AtLeastFloat32(grad);
-      return Gradient(Choose(counted, each, 0.0), log_probabilities, classes);
+      return Gradient(Where(counted, each, 0.0), log_probabilities, classes);
     };
     tape.Pull(*logits, some, Kept(0), Kept(1), Kept(2), Kept(3));
   }
 
- private:
   // weight * (softmax - one_hot), for each line.
   static Array Gradient(const Array& weights, const Array& log_probabilities,
                         const Array& classes) {
-    Array result = Masked(InsertAxis(weights, weights.ndim()), Evaluate<ExpFn>(log_probabilities));
-    ScatterAdd(AtLabels(result, classes).Selected(), -weights);
-    return result;
+    const Array of_lines = InsertAxis(weights, weights.ndim());
+    const Array probabilities = Exp(log_probabilities);
+    const auto fused = [&] {
+      Array result = Masked(of_lines, probabilities);
+      ScatterAdd(AtLabels(result, classes).Selected(), -weights);
+      return result;
+    };
+    return Fused(fused, [&] {
+      const Array one_hot =
+          Zeros(probabilities.shape(), probabilities.dtype(), probabilities.device());
+      Scatter(AtLabels(one_hot, classes).Selected(), Scalar(true).As(one_hot.dtype()));
+      return Masked(of_lines, probabilities - one_hot);
+    });
   }
 };
 

@@ -34,7 +34,7 @@ class Truncation {
         b_(high ? (*high - loc) / scale : 2),
         dtype_(dtype) {}
 
-  Sampler Choose() {
+  Sampler Where() {
     RequireOrdered(low_, high_);
     if (scale_ == 0 && (loc_ < low_ || loc_ > high_)) {
       Refuse("scale is 0, but loc is {}, which is outside [{}, {}]", loc_, low_, high_);
@@ -136,7 +136,7 @@ Sampler TruncatedNormalSampler(double loc, double scale, std::optional<double> l
   RequireDType(dtype, kFloatTypes, "the result");
   if (std::isnan(low.value_or(0))) Refuse("low must be a number, but is nan");
   if (std::isnan(high.value_or(0))) Refuse("high must be a number, but is nan");
-  return Truncation(loc, scale, low, high, dtype).Choose();
+  return Truncation(loc, scale, low, high, dtype).Where();
 }
 
 }  // namespace ndforge

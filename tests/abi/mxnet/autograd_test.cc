@@ -102,12 +102,29 @@ TEST(MxnetAutogradTest, GradientsCanBeReturnedInstead) {
   NDArrayHandle* grads = nullptr;
   int* types = nullptr;
 
-  EXPECT_THAT(MXAutogradBackwardEx(1, &head, nullptr, 1, &variable, 0, 1, 1, &grads, &types),
+  EXPECT_THAT(MXAutogradBackwardEx(1, &head, nullptr, 0, nullptr, 0, 1, 1, &grads, &types),
               FailsWith(NDF_UNSUPPORTED, {"create_graph"}));
   Check(MXAutogradBackwardEx(1, &head, nullptr, 1, &variable, 0, 0, 1, &grads, &types));
 
   EXPECT_THAT(Array(grads[0]), HasValues({6}));
   EXPECT_THAT(own, HasValues({0}));
+}
+
+TEST(MxnetAutogradTest, AReturnedGradientCanBeDifferentiated) {
+  const Array x = Filled(3, {1});
+  const Array own = AttachGrad(x);
+  const Array y = Recorded("elemwise_mul", {Recorded("square", {x}), x});
+  NDArrayHandle head = y;
+  NDArrayHandle variable = x;
+  NDArrayHandle* grads = nullptr;
+  int* types = nullptr;
+
+  Check(MXAutogradBackwardEx(1, &head, nullptr, 1, &variable, 1, 1, 1, &grads, &types));
+  const Array slope(grads[0]);
+  Check(TryBackward(slope, Filled(1, {1})));
+
+  EXPECT_THAT(slope, HasValues({27}));
+  EXPECT_THAT(own, HasValues({18}));
 }
 
 TEST(MxnetAutogradTest, DropoutFollowsTheTrainingFlag) {

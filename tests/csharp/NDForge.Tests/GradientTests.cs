@@ -22,6 +22,50 @@ public class GradientTests
         Assert.Null(x.Grad);
     }
 
+    [Theory]
+    [ClassData(typeof(EachDevice))]
+    public void ARecordedGradientHasAGradient(DeviceType device)
+    {
+        using var scope = new DisposeScope();
+        NDArray x = Leaf(device);
+        NDArray y = x * x * x;
+
+        NDArray slope = Autograd.Grad(y.Sum(), x, createGraph: true);
+        NDArray[] grads = Autograd.Grad([slope, y], [x], [Counting([3], device), slope.Detach()]);
+
+        Assert.Equal([3, 12, 27], slope.ToArray<float>());
+        Assert.Equal([6 + 9, 24 + 144, 54 + 729], grads[0].ToArray<float>());
+        Assert.Null(x.Grad);
+        AssertFails<ArgumentException>("input 0", () => Autograd.Grad(x.Sum(), Leaf(device)));
+        AssertFails<ArgumentException>("1 outputs", () => Autograd.Grad([y], [x], [y, y]));
+    }
+
+    [Fact]
+    public void AGradientPenaltyTrains()
+    {
+        using var scope = new DisposeScope();
+        using var generator = new Generator(1);
+        NDArray x = Rand.Normal(shape: [32, 2], generator: generator, requiresGrad: true);
+        NDArray hidden = Rand.Normal(shape: [8, 2], generator: generator, requiresGrad: true);
+        NDArray last = Rand.Normal(shape: [1, 8], generator: generator, requiresGrad: true);
+        using var adam = new Optimizer(new Adam(learningRate: 0.05), [hidden, last]);
+        var penalties = new List<float>();
+
+        for (int i = 0; i < 200; i++)
+        {
+            using var step = new DisposeScope();
+            NDArray scores = NN.Linear(NN.Linear(x, hidden).Tanh(), last);
+            NDArray slopes = Autograd.Grad(scores.Sum(), x, createGraph: true);
+            NDArray penalty = (slopes.Norm(axis: 1) - 1).Square().Mean();
+            adam.ZeroGrad();
+            penalty.Backward();
+            adam.Step();
+            penalties.Add(penalty.ToArray<float>()[0]);
+        }
+
+        Assert.InRange(penalties[^1], 0, penalties[0] / 20);
+    }
+
     [Fact]
     public void DisposingArraysLosesNeitherTheHistoryNorTheGradient()
     {

@@ -58,6 +58,27 @@ class Gradients:
             self.loss(function(*inputs)).backward()
             self.assert_found_in(inputs, description)
 
+    def of_next_order(self, function):
+        """The gradients of `function`, as a function of its inputs and of the weights, and a check
+        of that by differences of what it gives when it is not recorded."""
+        count = len(self.values)
+
+        def gradients(*arrays, create_graph=True):
+            inputs, weights = arrays[:count], arrays[count:]
+            tracked = [inputs[i] for i in self.floats]
+            pairs = zip(_parts(function(*inputs)), weights, strict=True)
+            # The sines give every input a part in the loss, at every order.
+            terms = [part * weight for part, weight in pairs] + [x.sin() for x in tracked]
+            return list(nd.grad(sum(t.sum() for t in terms), tracked, create_graph=create_graph))
+
+        def reference(*values):
+            arrays = [upload(value) for value in values]
+            for array in arrays:
+                array.requires_grad = array.dtype == "float64"
+            return [download(grad) for grad in gradients(*arrays, create_graph=False)]
+
+        return Gradients(reference, [*self.values, *self.weights]), gradients
+
     def _results(self):
         results = self._reference(*(value.copy() for value in self.values))
         return [np.array(part) for part in _parts(results)]

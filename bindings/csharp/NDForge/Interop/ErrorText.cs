@@ -12,6 +12,7 @@ internal static partial class ErrorText
     private static string? SpellingOf(string word) => word switch
     {
         "out" => "destination",
+        "create_graph" => "createGraph",
         "retain_graph" => "retainGraph",
         "no_grad" => "Autograd.NoGrad()",
         "set requires_grad" => "set RequiresGrad",

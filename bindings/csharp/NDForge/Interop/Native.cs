@@ -214,6 +214,17 @@ internal static unsafe partial class Native
     public static partial int NDFBackward(ArrayHandle array, nint headGrad, int retainGraph);
 
     [LibraryImport(Library)]
+    public static partial int NDFGrad(
+        int numOutputs,
+        nint* outputs,
+        nint* gradOutputs,
+        int numInputs,
+        nint* inputs,
+        int createGraph,
+        int retainGraph,
+        Span<nint> grads);
+
+    [LibraryImport(Library)]
     public static partial int MXNDArrayGetGrad(ArrayHandle array, out nint grad);
 
     [LibraryImport(Library)]

@@ -1,0 +1,113 @@
+"""Second and third derivatives of every op. Each order is held to central differences of the one
+below it, and test_gradients.py holds the first to NumPy."""
+
+import functools
+from dataclasses import replace
+
+import ndforge as nd
+import numpy as np
+import pytest
+
+from .gradients import Gradients
+from .test_gradients import BROADCASTING, CHECKED, PROGRAMS, WITH_OUT, X, Y, cases_of, plain_cases
+
+# Their gradients are made of digamma.
+FIRST_ORDER_ONLY = ("math.gamma", "math.lgamma")
+NAMES = [name for name in CHECKED if name not in FIRST_ORDER_ONLY]
+WITH_ZERO_FACTORS = ("products with zeros", "running products with zeros")
+
+
+def check(gradients, function, order=2, description=""):
+    for _ in range(order - 1):
+        gradients, function = gradients.of_next_order(function)
+    gradients.check(function, description=description)
+
+
+def check_case(case, order=2):
+    check(case.gradients, case.function, order, case.trial.description)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_second_derivatives(name):
+    assert plain_cases(name)
+    for case in plain_cases(name):
+        check_case(case)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_third_derivatives_through_a_transposed_view(name):
+    row = CHECKED[name]
+    layout = "transposed" if "transposed" in row.layouts else "contiguous"
+    cases = cases_of(row, (2, 3), layout) or plain_cases(name)
+    check_case(cases[-1], order=3)
+
+
+@pytest.mark.parametrize("name", BROADCASTING)
+def test_broadcasting(name):
+    row = CHECKED[name]
+    shapes = ((3, 1, 2), (2, 1))
+    inputs = [replace(x, shape=lambda _, i=i: shapes[i % 2]) for i, x in enumerate(row.inputs)]
+    check_case(cases_of(replace(row, inputs=tuple(inputs)))[0])
+
+
+@pytest.mark.parametrize("name", [name for name in WITH_OUT if name in NAMES])
+def test_into_a_view_of_another_array(name):
+    case = plain_cases(name)[0]
+
+    def into_view(*inputs):
+        whole = nd.ones((*case.gradients.weights[0].shape, 2), "float64", inputs[0].device)
+        case.function(*inputs, out=whole[..., 1])
+        return whole.sum(axis=-1)
+
+    check(case.gradients, into_view)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_recording_a_gradient_changes_none_of_its_bits(name, dtype):
+    case = plain_cases(name)[0]
+    inputs = case.gradients.inputs("cpu", [])
+    for i in case.gradients.floats:
+        inputs[i] = nd.asarray(inputs[i], dtype, requires_grad=True)
+    leaves = [inputs[i] for i in case.gradients.floats]
+    loss = case.gradients.loss(case.function(*inputs)) + sum(leaf.sum() for leaf in leaves)
+    recorded = nd.grad(loss, leaves, create_graph=True)
+    loss.backward()
+    for leaf, grad in zip(leaves, recorded, strict=True):
+        assert grad.dtype == dtype
+        np.testing.assert_array_equal(grad.tolist(), leaf.grad.tolist())
+
+
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if name not in WITH_ZERO_FACTORS])
+@pytest.mark.parametrize("order", [2, 3])
+def test_a_program_of_views_and_writes(name, order):
+    program = PROGRAMS[name]
+    gradients = Gradients(functools.partial(program, np), [X, Y[1:]])
+    check(gradients, functools.partial(program, nd), order)
+
+
+@pytest.mark.parametrize("sampler", [nd.random.normal, nd.random.uniform])
+def test_a_draw_with_array_parameters(sampler):
+    def draw(*parameters):
+        return sampler(*parameters, shape=(2, 3), generator=nd.Generator(42)) ** 2
+
+    parameters = [np.array([[-1.0], [0.5]]), np.array([1.0, 2.0, 3.0])]
+    check(Gradients(lambda *values: draw(*values).numpy(), parameters), draw)
+
+
+def test_a_norm_curves_where_an_element_is_zero():
+    check(Gradients(np.linalg.norm, [np.array([3.0, 0.0, 4.0])]), nd.norm)
+
+
+@pytest.mark.parametrize("name", WITH_ZERO_FACTORS)
+def test_a_product_with_a_zero_refuses_to_be_recorded(name):
+    x, y = (nd.asarray(values, requires_grad=True) for values in (X, Y[1:]))
+    with pytest.raises(NotImplementedError, match="where a factor is 0"):
+        nd.grad(PROGRAMS[name](nd, x, y).sum(), x, create_graph=True)
+
+
+@pytest.mark.parametrize("function", [nd.gamma, nd.lgamma])
+def test_a_gradient_made_of_digamma_refuses_to_give_another(function):
+    x = nd.ones((), requires_grad=True)
+    with pytest.raises(ValueError, match="digamma has no gradient"):
+        nd.grad(nd.grad(function(x), x, create_graph=True), x)
