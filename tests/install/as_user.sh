@@ -108,7 +108,7 @@ check_fsharp_script() {
     echo "F# script with the add-on: skipped, since dist/ has none"
     return
   fi
-  printf '%s\n' '#r "nuget: NDForge.Cuda"' 'NDForge.Cuda.SetStream(0, 0n)' >job.fsx
+  printf '%s\n' "#i \"nuget: $dist\"" '#r "nuget: NDForge.Cuda"' 'NDForge.Cuda.SetStream(0, 0n)' >job.fsx
   expect_failure "F# script with the add-on" "$no_gpu" env CUDA_VISIBLE_DEVICES= dotnet fsi job.fsx
 }
 
