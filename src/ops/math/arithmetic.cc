@@ -107,7 +107,8 @@ void PowerGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2)
     return PullWide(tape, x1, [](Grad g, Value a) { return g * (a + a); }, x1);
   }
   const auto of_base = [](Grad g, Value a, Value b) {
-    return Where(b, g * b * Pow(a, b - 1.0), 0.0);
+    return Fused([&] { return Where(b, g * b * Pow(a, b - 1.0), 0.0); },
+                 [&] { return g * b * Pow(Where(b, a, Where(a, a, 1.0)), b - 1.0); });
   };
   const auto of_exponent = [](Grad g, Value a, Value b) {
     const Array logarithm = Log(a);

@@ -22,7 +22,9 @@ void HypotGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2)
 void LogAddExpGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
   const auto of_first = [](Grad g, Value a, Value b) {
     // Equal infinities share the gradient, as other equal operands do.
-    return g * Sigmoid(Where(IsEqual(a, b), 0.0, a - b));
+    const Array gap = a - b;
+    return g * Sigmoid(Fused([&] { return Where(IsEqual(a, b), 0.0, gap); },
+                             [&] { return Array(gap); }));
   };
   PullWide(tape, x1, of_first, x1, x2);
   PullWide(tape, x2, of_first, x2, x1);

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from .gradients import Gradients
+from .harness import numpy_quiet
 from .test_gradients import BROADCASTING, CHECKED, PROGRAMS, WITH_OUT, X, Y, cases_of, plain_cases
 
 # Their gradients are made of digamma.
@@ -95,8 +96,24 @@ def test_a_draw_with_array_parameters(sampler):
     check(Gradients(lambda *values: draw(*values).numpy(), parameters), draw)
 
 
-def test_a_norm_curves_where_an_element_is_zero():
-    check(Gradients(np.linalg.norm, [np.array([3.0, 0.0, 4.0])]), nd.norm)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [(name, 1.0) for name in NAMES] + [(name, 0.0) for name in NAMES if "prod" not in name],
+)
+def test_round_and_equal_values_where_the_op_is_smooth(name, value):
+    """Gradients treat zeros and ties apart, and must not lose a slope in doing so."""
+    case = plain_cases(name)[0]
+    for chosen in [case.gradients.floats, *([i] for i in case.gradients.floats)]:
+        values = [x.copy() for x in case.gradients.values]
+        for i in chosen:
+            values[i].flat[0] = value
+        with numpy_quiet():
+            first = Gradients(case.reference, values)
+            second, function = first.of_next_order(case.function)
+        # At a pole, a step or a kink, the differences are huge or NaN.
+        differences = [*first.expected.values(), *second.expected.values()]
+        if all((np.abs(part) < 1e3).all() for part in differences):
+            second.check(function, description=f"with {value} in {chosen}")
 
 
 @pytest.mark.parametrize("name", WITH_ZERO_FACTORS)
