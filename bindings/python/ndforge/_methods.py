@@ -48,7 +48,7 @@ def backward(self: Array, grad: Tensor | float | None = None, retain_graph: bool
     """Adds this array's gradient to the `grad` of each leaf that it was computed from.
 
     Args:
-        grad: Weights for this array's elements, or one for all. It may be left out if there is only one.
+        grad: Weights for this array's elements, or one for all. A single element needs none.
         retain_graph: Whether to keep the saved values, so that `backward` can run again.
     """
     if grad is not None and isinstance(grad, int | float):
