@@ -43,10 +43,13 @@ class Targets {
       }
       positions_.emplace(node->order, i);
     }
-    if (!inputs.empty()) FindPaths(heads);
+    FindPaths(heads);
   }
 
-  bool LieBehind(const Node& node) const { return on_the_way_.contains(node.order); }
+  // Anything earlier might be behind a result that was overwritten. The pass will say so.
+  bool LieBehind(const Node& node) const {
+    return node.kind == Node::Kind::kOverwritten ? IsLater(node) : on_the_way_.contains(node.order);
+  }
   bool Need(const Node& node) const { return LieBehind(node) || positions_.contains(node.order); }
 
   void Collect(GradientSum& sum) {
@@ -58,12 +61,16 @@ class Targets {
   std::vector<Array> TakeGradients() { return std::move(gradients_); }
 
  private:
+  // Than some target. A node depends only on earlier ones.
+  bool IsLater(const Node& node) const {
+    return !positions_.empty() && node.order > positions_.begin()->first;
+  }
+
   void FindPaths(std::span<const Head> heads) {
     std::map<uint64_t, std::shared_ptr<Node>> reached;
     std::vector<const Node*> unvisited;
     const auto reach = [&](const std::shared_ptr<Node>& node) {
-      // A node depends only on earlier ones.
-      if (node == nullptr || node->order <= positions_.begin()->first) return;
+      if (node == nullptr || !IsLater(*node)) return;
       if (reached.emplace(node->order, node).second) unvisited.push_back(node.get());
     };
     for (const Head& head : heads) reach(NodeOf(*head.array));
@@ -74,8 +81,7 @@ class Targets {
     }
     for (const auto& [order, node] : reached) {
       const std::shared_ptr<Record> record = GetGuarded(node->record);
-      // Anything might have been behind a record that is gone. The pass will say so.
-      bool leads_on = record == nullptr && node->kind != Node::Kind::kLeaf;
+      bool leads_on = record == nullptr && node->kind != Node::Kind::kLeaf;  // As if overwritten.
       if (record != nullptr) {
         ForEachSource(*node, *record, [&](const auto& source) { leads_on |= Need(*source); });
       }

@@ -93,6 +93,15 @@ def test_overwriting_what_a_recorded_gradient_saved_is_an_error():
         slope.sum().backward()
 
 
+def test_an_output_that_was_overwritten_is_not_left_out():
+    x = leaf(1)
+    first, second = x * 2, x * 3
+    with nd.no_grad():
+        second += 1
+    with pytest.raises(ValueError, match="overwritten without being recorded"):
+        nd.grad([first, second], x)
+
+
 def test_a_refusal_names_its_cause_and_frees_nothing():
     x, unused = leaf(1, 2), leaf(3)
     y = (x * x).sum()

@@ -102,12 +102,10 @@ int MXAutogradBackwardEx(mx_uint num_heads, NDArrayHandle* heads, NDArrayHandle*
     if (num_variables == 0) return Backward(starts, after);
     Deref(storage_types, "storage_types") = DenseTypes(num_variables);
     NDArrayHandle*& result = Deref(grads, "grads");
-    result =
-        ReleaseInto(
-            *scratch,
-            GradientsFor(ListOf(variables, num_variables, "variables"), starts,
-                         {.after = after, .create_graph = create_graph != 0, .allow_unused = true}))
-            .data();
+    const GradOptions options{
+        .after = after, .create_graph = create_graph != 0, .allow_unused = true};
+    const auto leaves = ListOf(variables, num_variables, "variables");
+    result = ReleaseInto(*scratch, GradientsFor(leaves, starts, options)).data();
   });
 }
 
