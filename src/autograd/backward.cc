@@ -1,11 +1,11 @@
 #include "autograd/backward.h"
 
 #include <map>
-#include <set>
 
 #include "autograd/gradient_sum.h"
 #include "autograd/graph.h"
 #include "autograd/higher_order.h"
+#include "autograd/targets.h"
 #include "base/error.h"
 #include "core/views.h"
 #include "launch/copy.h"
@@ -18,81 +18,6 @@ namespace {
 struct LeafGradient {
   std::shared_ptr<Node> leaf;
   std::shared_ptr<const Array> grad;  // Shares memory with nothing else.
-};
-
-// Calls visit(node) for each one to which `node` hands a gradient.
-template <class Visit>
-void ForEachSource(const Node& node, const Record& record, const Visit& visit) {
-  if (record.previous != nullptr && node.kind != Node::Kind::kSaved) visit(record.previous);
-  for (const Record::Input& input : record.inputs) {
-    if (input.output == node.output) visit(input.edge.node);
-  }
-}
-
-// The arrays whose gradients a caller has asked for, and the part of the graph that leads to them.
-// Nodes are known by their order.
-class Targets {
- public:
-  Targets(std::span<const Array* const> inputs, std::span<const Head> heads)
-      : inputs_(inputs), gradients_(inputs.size()) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const std::shared_ptr<Node> node = NodeOf(*inputs[i]);
-      if (node == nullptr) Refuse("input {} requires no gradient", i);
-      if (inputs[i]->MayOverlapItself()) {
-        Refuse("the elements of input {} overlap, as in a broadcast view; use a copy of it", i);
-      }
-      positions_.emplace(node->order, i);
-    }
-    FindPaths(heads);
-  }
-
-  // Anything earlier might be behind a result that was overwritten. The pass will say so.
-  bool LieBehind(const Node& node) const {
-    return node.kind == Node::Kind::kOverwritten ? IsLater(node) : on_the_way_.contains(node.order);
-  }
-  bool Need(const Node& node) const { return LieBehind(node) || positions_.contains(node.order); }
-
-  void Collect(GradientSum& sum) {
-    for (auto [at, end] = positions_.equal_range(sum.node()->order); at != end; ++at) {
-      gradients_[at->second] = sum.CopyPart(ViewGeometry(*inputs_[at->second]));
-    }
-  }
-
-  std::vector<Array> TakeGradients() { return std::move(gradients_); }
-
- private:
-  // Than some target. A node depends only on earlier ones.
-  bool IsLater(const Node& node) const {
-    return !positions_.empty() && node.order > positions_.begin()->first;
-  }
-
-  void FindPaths(std::span<const Head> heads) {
-    std::map<uint64_t, std::shared_ptr<Node>> reached;
-    std::vector<const Node*> unvisited;
-    const auto reach = [&](const std::shared_ptr<Node>& node) {
-      if (node == nullptr || !IsLater(*node)) return;
-      if (reached.emplace(node->order, node).second) unvisited.push_back(node.get());
-    };
-    for (const Head& head : heads) reach(NodeOf(*head.array));
-    while (!unvisited.empty()) {
-      const Node& node = *unvisited.back();
-      unvisited.pop_back();
-      if (const auto record = GetGuarded(node.record)) ForEachSource(node, *record, reach);
-    }
-    for (const auto& [order, node] : reached) {
-      const std::shared_ptr<Record> record = GetGuarded(node->record);
-      bool leads_on = record == nullptr && node->kind != Node::Kind::kLeaf;  // As if overwritten.
-      if (record != nullptr) {
-        ForEachSource(*node, *record, [&](const auto& source) { leads_on |= Need(*source); });
-      }
-      if (leads_on) on_the_way_.insert(order);
-    }
-  }
-
-  std::span<const Array* const> inputs_;
-  std::multimap<uint64_t, size_t> positions_;  // In inputs_.
-  std::set<uint64_t> on_the_way_;
-  std::vector<Array> gradients_;
 };
 
 class Pass {
@@ -144,11 +69,11 @@ class Pass {
     if (head.grad == nullptr) {
       const Array one({}, x.dtype(), x.device());
       Fill(one, Scalar(true).As(x.dtype()));
-      return SumFor(edge.node).Add(edge.view, one);
+      return Send(edge.node, edge.view, one);
     }
     RequireSameShape(*head.grad, "the head gradient", x, "the array");
     RequireDType(head.grad->dtype(), kRealTypes, "the head gradient");
-    SumFor(edge.node).Add(edge.view, *head.grad);
+    Send(edge.node, edge.view, *head.grad);
   }
 
   static std::shared_ptr<Record> RecordOf(const Node& node) {
@@ -164,8 +89,9 @@ class Pass {
     return record;
   }
 
-  GradientSum& SumFor(const std::shared_ptr<Node>& node) {
-    return waiting_.try_emplace(node->order, node).first->second;
+  void Send(const std::shared_ptr<Node>& node, const ViewGeometry& view, Array grad) {
+    if (targets_ != nullptr) targets_->NoteUse(*node, view);
+    waiting_.try_emplace(node->order, node).first->second.Add(view, std::move(grad));
   }
 
   void PassThrough(GradientSum& sum) {
@@ -174,7 +100,7 @@ class Pass {
     const bool wrote_part = record->written && node.kind != Node::Kind::kSaved;
     const Array grad = wrote_part ? sum.TakePart(*record->written) : sum.Take();
     if (wrote_part && record->previous != nullptr) {
-      SumFor(record->previous).Add(record->previous->base, sum.Take());
+      Send(record->previous, record->previous->base, sum.Take());
     }
     const SavedArrays saved(record, node.op_name);
     for (const Record::Input& input : record->inputs) {
@@ -182,7 +108,7 @@ class Pass {
       const bool is_wanted =
           targets_ == nullptr || record->shares_work || targets_->Need(*edge.node);
       if (input.output != node.output || !is_wanted) continue;
-      SumFor(edge.node).Add(edge.view, input.gradient(grad, saved));
+      Send(edge.node, edge.view, input.gradient(grad, saved));
     }
     const bool frees = after_ == AfterPass::kFreeSaved && !record->saved.empty();
     if (frees || after_ == AfterPass::kForget) spent_.push_back(sum.node());
@@ -206,7 +132,8 @@ std::vector<Array> GradientsOf(std::span<const Head> heads, std::span<const Arra
     std::vector<Array> gradients = targets.TakeGradients();
     const auto unused = std::ranges::find_if(gradients, &Array::is_none);
     if (unused != gradients.end() && !options.allow_unused) {
-      Refuse("the outputs do not depend on input {}", unused - gradients.begin());
+      Refuse("the outputs do not depend on input {}, so its gradient is 0; leave it out",
+             unused - gradients.begin());
     }
     pass.FreeRecords();
     return gradients;

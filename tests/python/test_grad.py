@@ -32,6 +32,49 @@ def test_an_input_may_be_a_result_a_view_or_the_output():
     assert [grad.tolist() for grad in grads] == [[4, 8, 12], [24, 8], 1, [8, 16, 24]]
 
 
+def test_columns_that_are_used_apart_have_gradients_of_their_own():
+    points = leaf([1, 2], [3, 4])
+    x, t = points[:, :1], points[:, 1:]
+    of_x, of_t = nd.grad((x * x * t).sum(), [x, t], create_graph=True)
+    assert (of_x.tolist(), of_t.tolist()) == ([[4], [24]], [[1], [9]])
+    assert nd.grad(of_x.sum(), x)[0].tolist() == [[4], [8]]
+
+
+def test_one_of_two_views_of_the_same_elements_needs_a_copy():
+    x = leaf(0, 1)
+    column, row = x[:, None], x[None, :]
+    with pytest.raises(ValueError, match="through several views"):
+        nd.grad(((column - row) ** 2).sum(), column)
+    column = column.copy()
+    assert nd.grad(((column - row) ** 2).sum(), column)[0].tolist() == [[-2], [2]]
+
+
+def test_the_bias_before_a_relu_gets_zeros_from_a_penalty_as_in_pytorch():
+    x, weight, bias = leaf(1, -1), leaf(2, 3), leaf(0, 0)
+    (slope,) = nd.grad((x * weight + bias).relu().sum(), x, create_graph=True)
+    grads = nd.grad((slope * slope).sum(), [weight, bias])
+    assert [grad.tolist() for grad in grads] == [[4, 0], [0, 0]]
+
+
+@pytest.mark.parametrize("held", [-math.inf, math.nan])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda x: nd.nn.cross_entropy(x, nd.asarray([0, -100]), ignore_index=-100),
+        lambda x: x.log_softmax()[0, 0],
+        lambda x: x.softmax()[0, 0],
+        lambda x: x.logsumexp(axis=1)[0],
+    ],
+)
+def test_a_row_that_is_masked_out_gets_zeros_at_every_order(loss, held):
+    x = leaf([0, 1], [held, held])
+    y = loss(x)
+    for _ in range(3):
+        (grad,) = nd.grad(y, x, create_graph=True)
+        assert grad[1].tolist() == [0, 0]
+        y = (grad * grad).sum()
+
+
 def test_the_gradients_share_no_memory():
     x, y, weights = leaf(1, 2), leaf(3, 4), nd.ones(2, "float64")
     of_x, of_y = nd.grad(x + y, [x, y], weights)

@@ -39,6 +39,11 @@ constexpr UnaryGradient kStepwise = FromGradAlone([](Grad g, Value) { return Zer
 
 Array AsinGradient(Grad g, Value x) { return g * Rsqrt((1.0 - x) * (1.0 + x)); }
 
+// As in PyTorch, it still depends on the input, with a slope of 0.
+Array ReluGradient(Grad g, Value y) {
+  return Fused([&] { return Where(y, g, 0.0); }, [&] { return Masked(Sign(y), g); });
+}
+
 Array GeluGradient(Grad g, Value x) {
   const Array t = x * (std::numbers::sqrt2 / 2);
   const Array density = Exp(-t * t) * std::numbers::inv_sqrtpi;
@@ -118,7 +123,7 @@ void RegisterFunctionOps(OpRegistry& ops) {
   AddUnary(ops, "math.sigmoid", OnFloats<SigmoidFn>, "`1 / (1 + exp(-x))`.",
            FromResult([](Grad g, Value y) { return g * y * (1.0 - y); }));
   AddUnary(ops, "math.relu", UnlessUnchanged<ReluFn, kUnsignedTypes>, "`maximum(x, 0)`.",
-           FromResult([](Grad g, Value y) { return Where(y, g, 0.0); }));
+           FromResult(ReluGradient));
   AddUnary(ops, "math.gelu", OnFloats<GeluFn>,
            "`x` times the standard normal distribution function of `x`: the exact form, not the "
            "one with tanh.",

@@ -66,6 +66,9 @@ Reduction ExtremeOf(DType dtype, bool greatest);
 // Shares each line's gradient equally among its greatest or least elements.
 Array AmongExtremes(Grad grad, AxisSet axes, const Array& x, bool greatest);
 
+// exp(x). What is masked out later gets the gradient 0, even if it is NaN.
+Array Probabilities(const Array& log_probabilities);
+
 // The gradients of products treat a factor of 0 apart, in a way that their own gradients cannot
 // follow. So this fails if one of `is_zero` is set while x is being recorded.
 void RequireNoZeroToRecord(const Array& x, const Array& is_zero);

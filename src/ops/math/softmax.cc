@@ -96,8 +96,13 @@ void LogSoftmax(const Array& x, const Dims& axes, Output& out) {
   call.Run(out);
 }
 
+Array Probabilities(const Array& log_probabilities) {
+  return Recorded([&](Tape& tape) { tape.Pull(log_probabilities, &Masked, kResult); },
+                  [&] { return Exp(log_probabilities); });
+}
+
 Array LogSoftmaxGradient(Grad grad, Value result, AxisSet axes) {
-  return grad - Masked(SumOver(grad, axes), Exp(result));
+  return grad - Masked(SumOver(grad, axes), Probabilities(result));
 }
 
 void RegisterSoftmaxOps(OpRegistry& ops) {

@@ -156,7 +156,7 @@ struct CrossEntropy : Loss {
   static Array Gradient(const Array& weights, const Array& log_probabilities,
                         const Array& classes) {
     const Array of_lines = InsertAxis(weights, weights.ndim());
-    const Array probabilities = Exp(log_probabilities);
+    const Array probabilities = Probabilities(log_probabilities);
     const auto fused = [&] {
       Array result = Masked(of_lines, probabilities);
       ScatterAdd(AtLabels(result, classes).Selected(), -weights);
