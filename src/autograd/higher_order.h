@@ -40,6 +40,7 @@ Array LinearMap(const Map& map, const Transpose& transpose, const Array& x,
                 const Constants&... constants) {
   const auto differentiate = [&](Tape& tape) {
     const auto gradient = [map, transpose](Grad grad, const Constants&... saved) {
+      // NOLINTNEXTLINE(readability-suspicious-call-argument): they do change places.
       return LinearMap(transpose, map, grad, saved...);
     };
     tape.Pull(x, gradient, constants...);
