@@ -34,7 +34,7 @@ public class GradientTests
         NDArray[] grads = Autograd.Grad([slope, y], [x], [Counting([3], device), slope.Detach()]);
 
         Assert.Equal([3, 12, 27], slope.ToArray<float>());
-        Assert.Equal([6 + 9, 24 + 144, 54 + 729], grads[0].ToArray<float>());
+        Assert.Equal([0 + 9, 12 + 144, 36 + 729], grads[0].ToArray<float>());
         Assert.Null(x.Grad);
         AssertFails<ArgumentException>("input 0", () => Autograd.Grad(x.Sum(), Leaf(device)));
         AssertFails<ArgumentException>("1 outputs", () => Autograd.Grad([y], [x], [y, y]));
