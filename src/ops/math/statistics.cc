@@ -180,7 +180,9 @@ struct Norm : ReductionCall {
       return PullLines(tape, gradient, *x);
     }
     const auto gradient = [call = *this](Grad g, AxisSet axes, Value v, Value norm) {
-      if (v.size() == 0 || !IsAnyOutOfRange(norm)) return call.Gradient(g, v, norm);
+      if (v.size() == 0 || !IsAnyOutOfRange(norm)) {
+        return call.p == 2 ? Masked(g, v / norm) : call.Gradient(g, v, norm);
+      }
       // The gradient does not depend on the scale of x.
       const auto rescaled = [&] {
         const Array scaled = NearOne(v, axes);
