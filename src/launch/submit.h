@@ -11,8 +11,9 @@ namespace ndforge {
 // Runs a task on a device, or queues it there. Each array that it writes gets a new version first,
 // since a task that fails may have written too. Arrays that nothing else can see may be left out.
 template <class Task>
-void Submit(Kernel<Task> Backend::* kernel, const Task& task, Device device,
-            std::span<const Array* const> written = {}) {
+[[gnu::always_inline]] inline void Submit(Kernel<Task> Backend::* kernel, const Task& task,
+                                          Device device,
+                                          std::span<const Array* const> written = {}) {
   const Backend& backend = BackendFor(device);
   for (const Array* array : written) array->storage().NoteWrite();
   Check((backend.*kernel)(QueueFor(device), task), device);
@@ -20,7 +21,8 @@ void Submit(Kernel<Task> Backend::* kernel, const Task& task, Device device,
 
 // For a task that writes one array, on that array's device.
 template <class Task>
-void Submit(Kernel<Task> Backend::* kernel, const Task& task, const Array& written) {
+[[gnu::always_inline]] inline void Submit(Kernel<Task> Backend::* kernel, const Task& task,
+                                          const Array& written) {
   const Array* const only = &written;
   Submit(kernel, task, written.device(), {&only, 1});
 }

@@ -20,10 +20,11 @@ void ReadText(const char* text, const Arg& arg, void* member) {
 }
 
 void RunOnTape(const Call& call, Output& out, bool records) {
-  Tape tape(out.given());
   bool reads_history = false;
   call.op->ForEachArray(call,
                         [&](const Array& x) { reads_history = reads_history || RequiresGrad(x); });
+  if (!reads_history && out.given() == nullptr) return call.Run(out);
+  Tape tape(out.given());
   if (records && reads_history) call.Differentiate(tape);
   tape.BeforeRun(call.op->name(), out, records);
   call.Run(out);
