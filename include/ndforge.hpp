@@ -229,7 +229,6 @@ class Generator {
   std::unique_ptr<NDFGenerator, int (*)(NDFGeneratorHandle)> handle_;
 };
 
-#ifndef SWIG
 // Where an array sits in a larger one. A sampler or initializer writes what that would hold there.
 class Shard {
  public:
@@ -375,7 +374,6 @@ class GradScope {
  private:
   int previous_;
 };
-#endif
 
 class InitRules {
  public:

@@ -58,6 +58,8 @@ check_python() {
   local job=(venv/bin/python "$jobs/job.py") package=$PWD/venv/lib/python3.12/site-packages/ndforge
   expect_checksum Python "${job[@]}"
   [[ -f $package/py.typed && -f $package/_core.pyi && -f $package/_ops.pyi ]] || fail "no stubs"
+  grep -q '^Tag: cp312-abi3-' "$package"-*.dist-info/WHEEL || fail "the wheel is not abi3"
+  [[ -f $package/_core.abi3.so ]] || fail "the extension is for one version of Python"
 
   add_cuda() { "${pip_install[@]}" ndforge-cuda; }
   check_cuda Python "$package" add_cuda "${job[@]}"

@@ -35,6 +35,13 @@ class TestAttributes:
         with pytest.raises(AttributeError):
             nd.zeros(2).shape = (1, 2)
 
+    def test_a_users_own_die_with_the_array(self):
+        x, tag = nd.zeros(2), {"decay"}
+        x.tag, reference = tag, weakref.ref(tag)
+        assert vars(x) == {"tag": tag}
+        del x, tag
+        assert reference() is None
+
     def test_a_0d_array_has_no_length(self):
         with pytest.raises(TypeError, match="0-d"):
             len(nd.zeros(()))

@@ -469,3 +469,12 @@ def test_momentum_that_is_turned_on_late_starts_from_the_gradient(torch, device,
         optimizer.step([nd.full_like(ours, 2**step)])
         torch_step(torch, reference, [theirs], [[2.0**step]])
         assert ours.tolist() == theirs.tolist()
+
+
+def test_pytorch_hears_only_of_the_parameters_that_a_step_writes(torch):
+    stepped, skipped, grad = (torch.ones(2) for _ in range(3))
+    optimizer = nd.optim.SGD([stepped, skipped])
+    with pytest.raises(ValueError, match="shapes must match"):
+        optimizer.step([grad, nd.ones(3)])
+    optimizer.step([grad, None])
+    assert (stepped._version, skipped._version, grad._version) == (1, 0, 0)

@@ -62,6 +62,10 @@ class TestImport:
         assert [name for name in engine if not name.startswith(("MX", "NDF"))] == []
         assert symbols(sys.modules["ndforge._core"].__file__) == ["PyInit__core"]
 
+    def test_the_extension_is_for_the_stable_abi_from_python_3_12_on(self):
+        is_stable = sys.modules["ndforge._core"].__file__.endswith(".abi3.so")
+        assert is_stable == (sys.version_info >= (3, 12))
+
     @pytest.mark.usefixtures("torch")
     @pytest.mark.parametrize("order", ["ndforge, numpy, torch", "torch, numpy, ndforge"])
     def test_all_work_from_eight_threads_whichever_loads_first(self, order):

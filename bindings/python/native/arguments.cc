@@ -79,9 +79,10 @@ const Array& Arguments::ArrayOf(PyObject* object, const char* name, bool is_writ
 }
 
 Value Arguments::OperandOf(PyObject* object, const NDFArgInfo& arg) {
-  if (PyFloat_CheckExact(object) != 0) return PyFloat_AS_DOUBLE(object);
-  const std::optional<NDFDType> dtype = DTypeOfNumPyScalar(object);
-  if (!dtype && !IsPlainNumber(object)) {
+  if (PyFloat_CheckExact(object) != 0) return PyFloat_AsDouble(object);
+  const bool is_plain = IsPlainNumber(object);
+  const std::optional<NDFDType> dtype = is_plain ? std::nullopt : DTypeOfNumPyScalar(object);
+  if (!dtype && !is_plain) {
     if (const Array* array = FindArray(object, false)) return *array;
   }
   const std::optional<Value> number = NumberOf(object);
@@ -109,9 +110,9 @@ Value Arguments::ArraysOf(PyObject* object, const NDFArgInfo& arg) {
 
 template <class ConvertItem>
 Value Arguments::ListOf(PyObject* tuple, const ConvertItem& convert) {
-  const Py_ssize_t count = PyTuple_GET_SIZE(tuple);
+  const Py_ssize_t count = PyTuple_Size(tuple);
   NDFValue* items = NewItems(count);
-  for (Py_ssize_t i = 0; i < count; ++i) new (items + i) Value(convert(PyTuple_GET_ITEM(tuple, i)));
+  for (Py_ssize_t i = 0; i < count; ++i) new (items + i) Value(convert(PyTuple_GetItem(tuple, i)));
   return Value::List({items, static_cast<size_t>(count)});
 }
 
@@ -122,21 +123,25 @@ Value Arguments::IndexArrayOf(PyObject* nested) {
 }
 
 Value Arguments::SliceOf(PyObject* object) {
-  const auto* slice = reinterpret_cast<PySliceObject*>(object);
+  Py_ssize_t start = 0;
+  Py_ssize_t stop = 0;
+  Py_ssize_t step = 0;
+  // Huge bounds saturate, as they do for a list, and None becomes the farthest one.
+  CheckPython(PySlice_Unpack(object, &start, &stop, &step));
   NDFValue* const bounds = NewItems(3);
-  NDFValue* next = bounds;
-  for (PyObject* bound : {slice->start, slice->stop, slice->step}) {
-    // Huge bounds saturate, as they do for a list.
-    new (next++) Value(bound == Py_None ? Value() : Value(PyNumber_AsSsize_t(bound, nullptr)));
-    if (bound != Py_None && PyErr_Occurred() != nullptr) throw PythonError();
-  }
+  // The engine is quicker with its defaults.
+  new (bounds) Value(step > 0 && start == 0 ? Value() : Value(start));
+  new (bounds + 1) Value(step > 0 && stop == PY_SSIZE_T_MAX ? Value() : Value(stop));
+  new (bounds + 2) Value(step == 1 ? Value() : Value(step));
   return Value::Slice(std::span<const NDFValue, 3>(bounds, 3));
 }
 
 Value Arguments::IndexOf(PyObject* object) {
   if (PySlice_Check(object) != 0) return SliceOf(object);
-  // A PyTorch tensor claims to be an integer, whatever its shape and dtype.
-  if (!IsInteger(object) || (PyLong_CheckExact(object) == 0 && IsTorchTensor(object))) {
+  // A PyTorch tensor claims to be an integer, whatever its shape and dtype. So does a bool of
+  // NumPy's before 2.3.
+  if (PyLong_CheckExact(object) == 0 &&
+      (!IsInteger(object) || IsTorchTensor(object) || DTypeOfNumPyScalar(object) == NDF_BOOL)) {
     if (object == Py_None) return Value::NewAxis();
     if (object == Py_Ellipsis) return Value::Ellipsis();
     if (const Array* array = FindArray(object, false)) return *array;
@@ -169,24 +174,33 @@ int64_t Arguments::IntegerOf(PyObject* object, const NDFArgInfo& arg, const char
 
 Value Arguments::IntegersOf(PyObject* object, const NDFArgInfo& arg) {
   constexpr const char* kWanted = "an integer or a sequence of integers";
+  if (PyLong_CheckExact(object) != 0) return IntegerOf(object, arg, kWanted);
   const bool is_sequence = IsNested(object) || (PySequence_Check(object) != 0 &&
                                                 PyUnicode_Check(object) == 0 && !NumberOf(object));
   if (!is_sequence) return IntegerOf(object, arg, kWanted);
-  if (const Py_ssize_t count = CheckPython(PySequence_Size(object)); count > NDF_MAX_NDIM) {
+  const bool is_tuple = PyTuple_CheckExact(object) != 0;
+  Py_ssize_t count = is_tuple ? PyTuple_Size(object) : CheckPython(PySequence_Size(object));
+  if (count > NDF_MAX_NDIM) {
     Raise(PyExc_ValueError, "%s: %s has %zd entries, but an array has at most %d dimensions",
           op_.name, arg.name, count, NDF_MAX_NDIM);
   }
-  const Object tuple(PySequence_Tuple(object));
+  Object copy;  // An item's __index__ could change a list.
+  if (!is_tuple) {
+    copy = Object(PySequence_Tuple(object));
+    object = copy.get();
+    count = PyTuple_Size(object);
+  }
   const size_t first = num_integers_;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple.get()); ++i) {
-    integers_.at(num_integers_++) = IntegerOf(PyTuple_GET_ITEM(tuple.get(), i), arg, kWanted);
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    integers_.at(num_integers_++) = IntegerOf(PyTuple_GetItem(object, i), arg, kWanted);
   }
   return std::span<const int64_t>(integers_.data() + first, num_integers_ - first);
 }
 
 Value Arguments::DeviceOf(PyObject* object, const NDFArgInfo& arg) {
   if (PyUnicode_Check(object) != 0) return TextOf(object, arg.name);
-  if (std::strcmp(TypeName(object), "torch.device") != 0) {
+  static ForeignClass torch_device("torch", "device");
+  if (!torch_device.IsClassOf(object)) {
     RefuseType(object, arg.name, R"(a string such as "cpu" or "cuda:0")");
   }
   return TextOf(temporaries_.emplace_back(PyObject_Str(object)).get(), arg.name);
@@ -204,7 +218,9 @@ Value Arguments::Convert(PyObject* object, const NDFArgInfo& arg) {
       if (PyTuple_Check(object) == 0) return IndexOf(object);
       return ListOf(object, [&](PyObject* item) { return IndexOf(item); });
     case NDF_ARG_GENERATOR:
-      if (const Generator* generator = UnwrapGenerator(object)) return *generator;
+      if (const std::optional<NDFGeneratorHandle> handle = UnwrapGenerator(object)) {
+        return NDFValue{NDF_VALUE_GENERATOR, 0, {.generator = *handle}};
+      }
       RefuseType(object, arg.name, "an ndforge.Generator");
     case NDF_ARG_CHOICE:
       if (PyUnicode_Check(object) == 0) RefuseType(object, arg.name, "a str");

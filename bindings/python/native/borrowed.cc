@@ -73,7 +73,7 @@ void RequirePlainValues(PyObject* torch_tensor, const Array& described) {
   static PyObject* const kIsConj = Name("is_conj");
   static PyObject* const kIsNeg = Name("is_neg");
   for (PyObject* test : {kIsConj, kIsNeg}) {
-    if (Object(PyObject_CallMethodNoArgs(torch_tensor, test)).get() != Py_True) continue;
+    if (CallMethod(torch_tensor, test).get() != Py_True) continue;
     Raise(PyExc_BufferError, "the tensor is lazily conjugated or negated; call %s() on it first",
           test == kIsConj ? "resolve_conj" : "resolve_neg");
   }
@@ -125,7 +125,7 @@ void BorrowedTensors::RestoreStreams() noexcept {
 
 void BorrowedTensors::BumpVersions() {
   for (PyObject* tensor : written_torch_tensors_) {
-    const Object none(PyObject_CallOneArg(FindTorch()->increment_version, tensor));
+    Call(FindTorch()->increment_version, tensor);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "object.h"
+#include "classes.h"
 
 namespace ndf::python {
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <memory>
 
+#include "capsule.h"
 #include "dtypes.h"
 #include "gil.h"
-#include "gradients.h"
 
 namespace ndf::python {
 namespace {
@@ -68,12 +68,11 @@ void Describe(const NDFArrayInfo& info, Py_buffer& view, int flags) {
 
 int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
   view->obj = Guard([&] {
-    const Array* array = UnwrapArray(self);
-    if (array == nullptr) Raise(PyExc_BufferError, "the array was never initialized");
-    RequireExportable(*array);
-    Describe(array->info(), *view, flags);
+    const Array& array = SelfArray(self);
+    RequireExportable(array);
+    Describe(array.info(), *view, flags);
     std::unique_ptr<ByteStrides> strides(static_cast<ByteStrides*>(view->internal));
-    Check(CallEngine([&] { return NDFArrayBeginAccess(array->handle()); }));
+    Check(CallEngine([&] { return NDFArrayBeginAccess(array.handle()); }));
     view->internal = strides.release();
     return Object::Retain(self);
   });
@@ -81,13 +80,13 @@ int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
 }
 
 void ReleaseBuffer(PyObject* self, Py_buffer* view) {
-  NDFArrayEndAccess(UnwrapArray(self)->handle());
+  NDFArrayEndAccess(SelfArray(self).handle());
   delete static_cast<ByteStrides*>(view->internal);
 }
 
 Object ToBytes(const Array& array) {
   Object bytes(PyBytes_FromStringAndSize(nullptr, array.size() * ItemSize(array.dtype())));
-  CallEngine([&, data = PyBytes_AS_STRING(bytes.get())] { array.CopyTo(data, array.size()); });
+  CallEngine([&, data = PyBytes_AsString(bytes.get())] { array.CopyTo(data, array.size()); });
   return bytes;
 }
 
@@ -96,7 +95,7 @@ void CopyFromBytes(const Array& array, PyObject* bytes) {
   if (const Py_ssize_t size = CheckPython(PyBytes_Size(bytes)); size != wanted) {
     Raise(PyExc_ValueError, "the array has %zd bytes, but the data has %zd", wanted, size);
   }
-  CallEngine([&, data = PyBytes_AS_STRING(bytes)] { array.CopyFrom(data, array.size()); });
+  CallEngine([&, data = PyBytes_AsString(bytes)] { array.CopyFrom(data, array.size()); });
 }
 
 }  // namespace ndf::python

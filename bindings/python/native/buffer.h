@@ -1,7 +1,7 @@
 // Python's buffer protocol.
 #pragma once
 
-#include "object.h"
+#include "classes.h"
 
 namespace ndf::python {
 

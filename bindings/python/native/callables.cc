@@ -1,7 +1,5 @@
 #include "callables.h"
 
-#include <structmember.h>
-
 #include <cstring>
 #include <string>
 
@@ -47,15 +45,18 @@ struct Method {
   PyObject* function;  // Describes the method. It is never freed.
 };
 
+PyObject* bound_method_class = nullptr;  // The limited API has no PyMethod_New().
+
 Method& MethodOf(PyObject* self) { return *reinterpret_cast<Method*>(self); }
 
-PyObject* CallMethod(PyObject* self, PyObject* const* given, size_t count, PyObject* keywords) {
-  return Guard(
-      [&] { return MethodOf(self).signature->Call(given, PyVectorcall_NARGS(count), keywords); });
+PyObject* RunMethod(PyObject* self, PyObject* const* given, size_t count, PyObject* keywords) {
+  const auto num_given = static_cast<Py_ssize_t>(count & ~PY_VECTORCALL_ARGUMENTS_OFFSET);
+  return Guard([&] { return MethodOf(self).signature->Call(given, num_given, keywords); });
 }
 
 PyObject* Bind(PyObject* self, PyObject* instance, PyObject* /*type*/) {
-  return instance == nullptr ? Py_NewRef(self) : PyMethod_New(self, instance);
+  if (instance == nullptr) return Py_NewRef(self);
+  return PyObject_CallFunctionObjArgs(bound_method_class, self, instance, nullptr);
 }
 
 PyGetSetDef AskFunction(const char* attribute) {
@@ -72,16 +73,12 @@ PyTypeObject* MakeMethodType() {
   static std::array members = {
       PyMemberDef{"__vectorcalloffset__", T_PYSSIZET, offsetof(Method, call), READONLY, nullptr},
       PyMemberDef{}};
-  std::array slots = {PyType_Slot{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
-                      PyType_Slot{Py_tp_descr_get, reinterpret_cast<void*>(Bind)},
-                      PyType_Slot{Py_tp_getset, attributes.data()},
-                      PyType_Slot{Py_tp_members, members.data()}, PyType_Slot{}};
   // With these flags, x.exp() makes no bound method.
-  PyType_Spec spec = {"ndforge.method", sizeof(Method), 0,
-                      Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_HAVE_VECTORCALL |
-                          Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                      slots.data()};
-  return reinterpret_cast<PyTypeObject*>(Object(PyType_FromSpec(&spec)).release());
+  return NewClass("ndforge.method", sizeof(Method),
+                  Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_HAVE_VECTORCALL |
+                      Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                  {Slot(Py_tp_call, PyVectorcall_Call), Slot(Py_tp_descr_get, Bind),
+                   Slot(Py_tp_getset, attributes.data()), Slot(Py_tp_members, members.data())});
 }
 
 }  // namespace
@@ -94,16 +91,15 @@ Object MakeFunction(const char* op_name, PyObject* parameters, PyObject* module_
                      .name = std::string(doc, std::strcspn(doc, "(")),
                      .doc = doc,
                      .for_python = {}};
-  definition->for_python = {
-      .ml_name = definition->name.c_str(),
-      .ml_meth = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(CallFunction)),
-      .ml_flags = METH_FASTCALL | METH_KEYWORDS,
-      .ml_doc = definition->doc.c_str()};
+  definition->for_python = {.ml_name = definition->name.c_str(),
+                            .ml_meth = AsPyCFunction(CallFunction),
+                            .ml_flags = METH_FASTCALL | METH_KEYWORDS,
+                            .ml_doc = definition->doc.c_str()};
   return Object(PyCFunction_NewEx(&definition->for_python, holder.get(), module_name));
 }
 
 const char* OpNameOf(PyObject* function) {
-  PyObject* holder = PyCFunction_Check(function) != 0 ? PyCFunction_GET_SELF(function) : nullptr;
+  PyObject* holder = PyCFunction_Check(function) != 0 ? PyCFunction_GetSelf(function) : nullptr;
   const bool is_ours = holder != nullptr && PyModule_Check(holder) != 0 &&
                        PyModule_GetDef(holder) == &holder_definition;
   return is_ours ? DefinitionIn(holder)->signature.info().name : nullptr;
@@ -111,11 +107,12 @@ const char* OpNameOf(PyObject* function) {
 
 Object MakeMethod(const char* op_name, PyObject* parameters, const char* doc) {
   static PyTypeObject* const kType = MakeMethodType();
+  if (bound_method_class == nullptr) bound_method_class = Import("types", "MethodType").release();
   Object self(PyType_GenericAlloc(kType, 0));
   Method& method = MethodOf(self.get());
-  method.call = CallMethod;
+  method.call = RunMethod;
   method.function = MakeFunction(op_name, parameters, nullptr, doc).release();
-  method.signature = &DefinitionIn(PyCFunction_GET_SELF(method.function))->signature;
+  method.signature = &DefinitionIn(PyCFunction_GetSelf(method.function))->signature;
   return self;
 }
 

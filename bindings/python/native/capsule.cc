@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "borrowed.h"
 #include "gil.h"
-#include "gradients.h"
 #include "numpy_arrays.h"
 
 namespace ndf::python {
@@ -105,8 +103,7 @@ Array WithPositiveStrides(Array array) {
 // The stream that a producer must order its writes before.
 Object StreamFor(PyObject* producer) {
   static PyObject* const kDevice = Name("__dlpack_device__");
-  const auto [type, id] =
-      PairOf(Object(PyObject_CallMethodNoArgs(producer, kDevice)).get(), "__dlpack_device__()");
+  const auto [type, id] = PairOf(CallMethod(producer, kDevice).get(), "__dlpack_device__()");
   if (type != kDLCUDA && type != kDLCUDAManaged) return Object::Retain(Py_None);
   void* ours = Get<void*>(NDFGetStream, id);
   return Object(ours == nullptr ? PyLong_FromLong(kLegacyStream) : PyLong_FromVoidPtr(ours));
@@ -144,13 +141,10 @@ Array FromTensor(DLManagedTensorVersioned* tensor) {
   return AsBufferError([&] { return Array::FromDLPack(tensor); });
 }
 
-bool IsNumPyArray(PyObject* object) { return std::strcmp(TypeName(object), "numpy.ndarray") == 0; }
-
 // It is always on the CPU, so there is no device to ask about.
 Array FromNumPy(PyObject* array, uint64_t more_flags = 0) {
-  static PyObject* const kDType = Name("dtype");
   // NumPy does not export the bfloat16 that ml_dtypes adds to it.
-  if (std::strstr(TypeName(Object(PyObject_GetAttr(array, kDType)).get()), "bfloat16") != nullptr) {
+  if (HoldsBFloat16(array)) {
     const Array bits =
         FromNumPy(Object(PyObject_CallMethod(array, "view", "s", "uint16")).get(), more_flags);
     return Op("array.bitcast")({{"x", bits}, {"dtype", NDF_BFLOAT16}});
@@ -173,6 +167,14 @@ Array FromProducer(PyObject* producer, bool is_unversioned_writable, PyObject* e
 }
 
 }  // namespace
+
+void RequireExportable(const Array& array) {
+  if (array.requires_grad() && Get<int>(NDFGetGradEnabled) != 0) {
+    Raise(PyExc_BufferError,
+          "the array requires a gradient, which cannot flow through another library; call "
+          "detach() on it first");
+  }
+}
 
 Object ExportCapsule(const Array& array, PyObject* stream, PyObject* max_version,
                      PyObject* dl_device, PyObject* copy) {
@@ -254,7 +256,7 @@ Array ImportDetached(PyObject* torch_tensor, PyObject* error_if_copied) {
   static PyObject* const kDetach = Name("detach");
   // A capsule keeps its tensor alive, but not memory that the tensor has moved out of, as a
   // parameter does on half() or to(). Nobody else has the detached tensor to move it.
-  const Object detached(PyObject_CallMethodNoArgs(torch_tensor, kDetach));
+  const Object detached = CallMethod(torch_tensor, kDetach);
   Array array = FromProducer(detached.get(), /*is_unversioned_writable=*/true, error_if_copied);
   RequirePlainValues(detached.get(), array);
   return array;

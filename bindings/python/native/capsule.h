@@ -21,4 +21,8 @@ Array ImportDetached(PyObject* torch_tensor, PyObject* error_if_copied = Py_None
 
 bool HasDLPack(PyObject* object);
 
+// Refuses an array that is being recorded: what another library computed from it would drop out of
+// the gradient without a word.
+void RequireExportable(const Array& array);
+
 }  // namespace ndf::python

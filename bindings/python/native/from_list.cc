@@ -64,8 +64,7 @@ std::optional<Array> ArrayIn(PyObject* object) {
         PyObject_HasAttrString(object, "dtype") != 0) {
       return std::nullopt;
     }
-    return SelfArray(
-        Object(PyObject_CallOneArg(Import("ndforge._convert", "asarray").get(), object)).get());
+    return RequireArray(Call(Import("ndforge._convert", "asarray").get(), object).get());
   }
   try {
     if (!IsTorchTensor(object)) return ImportToRead(object);
@@ -102,8 +101,9 @@ Object Listed(PyObject* object) {
 Object AsPlainNumber(PyObject* number) {
   if (IsPlainNumber(number)) return Object::Retain(number);
   if (PyLong_Check(number) != 0) return Object(PyNumber_Index(number));
-  if (PyFloat_Check(number) != 0) return Object(PyFloat_FromDouble(PyFloat_AS_DOUBLE(number)));
-  return Object(PyComplex_FromCComplex(PyComplex_AsCComplex(number)));
+  if (PyFloat_Check(number) != 0) return Object(PyFloat_FromDouble(PyFloat_AsDouble(number)));
+  return Object(
+      PyComplex_FromDoubles(PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number)));
 }
 
 // The numbers and arrays in nested lists, in row-major order.
@@ -167,10 +167,10 @@ class Items {
     // Lists that hold each other many times over may be endless in effect, so Ctrl-C must work.
     CheckPython(PyErr_CheckSignals());
     const Object items(PySequence_Tuple(list));  // An item's methods could change the list.
-    const Py_ssize_t size = PyTuple_GET_SIZE(items.get());
+    const Py_ssize_t size = PyTuple_Size(items.get());
     NoteAxis(depth, size);
     if (size == 0) NoteEnd(depth + 1);
-    for (Py_ssize_t i = 0; i < size; ++i) Visit(PyTuple_GET_ITEM(items.get(), i), depth + 1);
+    for (Py_ssize_t i = 0; i < size; ++i) Visit(PyTuple_GetItem(items.get(), i), depth + 1);
   }
 
   void AddNumber(PyObject* number, size_t depth) {
@@ -183,7 +183,7 @@ class Items {
     NoteEnd(depth);
     NoteDType(array.dtype());
     if (device_.type == NDF_CPU) device_ = array.device();
-    arrays_.push_back({std::move(array), PyList_GET_SIZE(numbers_.get())});
+    arrays_.push_back({std::move(array), PyList_Size(numbers_.get())});
   }
 
   // The first items give the shape, and the others must agree.

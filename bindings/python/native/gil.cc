@@ -59,8 +59,9 @@ int ReleaseWaiting(void* /*unused*/) {
 // PyGILState_Check() always says yes once the process has made a subinterpreter.
 bool HoldsGil() {
   const PyThreadState* own = PyGILState_GetThisThreadState();
-#if PY_VERSION_HEX >= 0x030D0000
-  return own != nullptr && own == PyThreadState_GetUnchecked();
+#if PY_VERSION_HEX >= 0x030C0000
+  // Of the limited API, only this call may be made with no thread state, and tells so.
+  return PyThreadState_GetDict() != nullptr && own == PyThreadState_Get();
 #else
   return own != nullptr && own == _PyThreadState_UncheckedGet();
 #endif

@@ -11,7 +11,7 @@ Object ItemOf(const Array& array) {
           TupleOf(array.shape()).get());
   }
   Object item = ToList(array);
-  while (PyList_Check(item.get()) != 0) item = Object::Retain(PyList_GET_ITEM(item.get(), 0));
+  while (PyList_CheckExact(item.get()) != 0) item = Object::Retain(PyList_GetItem(item.get(), 0));
   return item;
 }
 

@@ -1,7 +1,7 @@
 // An array of one element, as a Python number.
 #pragma once
 
-#include "object.h"
+#include "classes.h"
 
 namespace ndf::python {
 

@@ -17,9 +17,9 @@ std::optional<Value> PlainNumber(PyObject* object) {
 // What the first items show. The others are checked against it as they are read.
 struct Outline {
   explicit Outline(PyObject* level) {
-    for (; IsNested(level); level = PySequence_Fast_GET_ITEM(level, 0)) {
+    for (; IsNested(level); level = Nested(level)[0]) {
       if (ndim == NDF_MAX_NDIM) RefuseDepth();
-      sizes[ndim] = PySequence_Fast_GET_SIZE(level);
+      sizes[ndim] = Nested(level).size();
       if (sizes[ndim++] == 0) return;
     }
     kind = PlainNumber(level).value_or(Value()).kind;
@@ -39,20 +39,20 @@ bool ForEachNumber(PyObject* object, std::span<const int64_t> shape, Take& take)
     if (number && !shape.empty()) RefuseRagged();
     return number && take(*number);
   }
-  if (shape.empty()) RefuseRagged();
+  const Nested items(object);
+  if (shape.empty() || items.size() != shape[0]) RefuseRagged();
   // No allocation has bounded the number of empty lists, which may all be one, so Ctrl-C must work.
   if (shape[0] == 0) CheckPython(PyErr_CheckSignals());
-  for (int64_t i = 0;; ++i) {
-    // Each time, since a signal's handler could resize it.
-    if (PySequence_Fast_GET_SIZE(object) != shape[0]) RefuseRagged();
-    if (i == shape[0]) return true;
-    PyObject* item = PySequence_Fast_GET_ITEM(object, i);
-    const std::optional<Value> number = shape.size() == 1 ? PlainNumber(item) : std::nullopt;
-    if (!(number ? take(*number)
-                 : ForEachNumber(Object::Retain(item).get(), shape.subspan(1), take))) {
+  const std::span inner = shape.subspan(1);
+  for (int64_t i = inner.empty() ? take.ReadWhileExact(items, shape[0]) : 0; i < shape[0]; ++i) {
+    PyObject* item = items[i];
+    if (item == nullptr) RefuseRagged();  // A signal's handler has shortened the list.
+    const std::optional<Value> number = inner.empty() ? PlainNumber(item) : std::nullopt;
+    if (!(number ? take(*number) : ForEachNumber(Object::Retain(item).get(), inner, take))) {
       return false;
     }
   }
+  return true;
 }
 
 // Reads the numbers as T, whose kind is `kind`, and notes the extremes for the engine to check.
@@ -68,14 +68,41 @@ struct Reader {
       wider = NDF_VALUE_FLOAT;
       return false;
     }
-    const T value = *next++ = As(number);
+    Store(As(number));
+    return true;
+  }
+
+  // Most lists hold only floats or only ints. This reads such items, and gives how many it found.
+  int64_t ReadWhileExact(Nested items, int64_t size) {
+    Reader local = *this;  // No call can change it, so it stays in registers.
+    int64_t i = 0;
+    for (; i < size; ++i) {
+      PyObject* item = items[i];
+      if constexpr (std::is_same_v<T, double>) {
+        if (PyFloat_CheckExact(item) == 0) break;
+        local.Store(PyFloat_AsDouble(item));
+      } else if constexpr (std::is_same_v<T, int64_t>) {
+        if (PyLong_CheckExact(item) == 0) break;
+        int overflow = 0;
+        const int64_t value = PyLong_AsLongLongAndOverflow(item, &overflow);
+        if (overflow != 0) break;
+        local.Store(value);
+      } else {
+        break;
+      }
+    }
+    *this = local;
+    return i;
+  }
+
+  void Store(T value) {
+    *next++ = value;
     if constexpr (std::is_same_v<T, std::complex<double>>) {
       if (value.imag() != 0) greatest = value;
     } else {
       least = std::min(least, value);
       greatest = value > greatest || value != value ? value : greatest;  // A NaN stays.
     }
-    return true;
   }
 
   static T As(const Value& number) {

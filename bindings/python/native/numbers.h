@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "object.h"
+#include "classes.h"
 
 namespace ndf::python {
 
@@ -20,9 +20,9 @@ inline bool IsInteger(PyObject* object) {
 
 // A bool, int, float or complex of Python's, exactly. An int beyond 64 bits becomes a float.
 inline std::optional<Value> BuiltinNumber(PyObject* object) {
-  if (PyFloat_CheckExact(object) != 0) return Value(PyFloat_AS_DOUBLE(object));
+  if (PyFloat_CheckExact(object) != 0) return Value(PyFloat_AsDouble(object));
   if (PyBool_Check(object) != 0) return Value(object == Py_True);
-  if (PyLong_Check(object) != 0) {
+  if (PyLong_CheckExact(object) != 0 || PyLong_Check(object) != 0) {
     int overflow = 0;
     const int64_t small = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (overflow == 0) return Value(small);
@@ -33,7 +33,7 @@ inline std::optional<Value> BuiltinNumber(PyObject* object) {
     if (PyErr_Occurred() != nullptr) throw PythonError();
     return Value(huge);
   }
-  if (PyFloat_Check(object) != 0) return Value(PyFloat_AS_DOUBLE(object));
+  if (PyFloat_Check(object) != 0) return Value(PyFloat_AsDouble(object));
   if (PyComplex_Check(object) == 0) return std::nullopt;
   return Value(std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)));
 }
@@ -46,5 +46,9 @@ inline std::optional<Value> NumberOf(PyObject* object) {
   if (const std::optional<Value> number = BuiltinNumber(object)) return number;
   return NumberInside(object);
 }
+
+// Integers of 32 bits with a sign, and of 64 without. Errors call the number `what`.
+int IntOf(PyObject* number, const char* what);
+uint64_t WordOf(PyObject* number, const char* what);
 
 }  // namespace ndf::python

@@ -1,37 +1,42 @@
 #include "numpy_arrays.h"
 
-#include <cstring>
+#include <map>
 
 namespace ndf::python {
 namespace {
 
-bool DerivesFrom(PyObject* object, const char* type_name) {
-  PyObject* types = Py_TYPE(object)->tp_mro;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(types); ++i) {
-    const auto* type = reinterpret_cast<PyTypeObject*>(PyTuple_GET_ITEM(types, i));
-    if (std::strcmp(type->tp_name, type_name) == 0) return true;
-  }
-  return false;
-}
+constinit ForeignClass ndarray("numpy", "ndarray");
+constinit ForeignClass masked_array("numpy.ma.core", "MaskedArray");
 
 bool StepsByWholeElements(const Object& array) {
   const Py_ssize_t item_size = PyLong_AsSsize_t(array.Attribute("itemsize").get());
   const Object strides = array.Attribute("strides");
   for (Py_ssize_t i = 0; item_size > 0 && i < PyTuple_Size(strides.get()); ++i) {
-    if (PyLong_AsSsize_t(PyTuple_GET_ITEM(strides.get(), i)) % item_size != 0) return false;
+    if (PyLong_AsSsize_t(PyTuple_GetItem(strides.get(), i)) % item_size != 0) return false;
   }
   return true;
 }
 
 }  // namespace
 
+bool IsNumPyArray(PyObject* object) { return ndarray.IsExactClassOf(object); }
+
+bool HoldsBFloat16(PyObject* array) {
+  static std::map<PyTypeObject*, bool> by_class;  // The classes of NumPy's dtypes never die.
+  static PyObject* const kDType = Name("dtype");
+  const Object dtype(PyObject_GetAttr(array, kDType));
+  PyTypeObject* type = Py_TYPE(dtype.get());
+  if (const auto known = by_class.find(type); known != by_class.end()) return known->second;
+  return by_class[type] = TypeName(dtype.get()).find("bfloat16") != std::string::npos;
+}
+
 void RefuseIfMasked(PyObject* object) {
-  if (!DerivesFrom(object, "MaskedArray")) return;
+  if (!masked_array.IsClassOf(object)) return;
   Raise(PyExc_TypeError, "a masked array would lose its mask; pass its filled() or compressed()");
 }
 
 Object Repacked(PyObject* object) {
-  if (!DerivesFrom(object, "numpy.ndarray")) return Object::Retain(Py_None);
+  if (!ndarray.IsClassOf(object)) return Object::Retain(Py_None);
   const Object array = Object::Retain(object);
   const Object dtype = array.Attribute("dtype");
   if (dtype.Attribute("isnative").get() == Py_True &&

@@ -52,6 +52,28 @@ void DropReferenceWithCare(PyObject* object) noexcept {
   if (Py_IsInitialized() != 0) WithoutUnwinding([&] { Py_DECREF(object); });
 }
 
+std::string TypeName(PyObject* object) {
+  auto* type = reinterpret_cast<PyObject*>(Py_TYPE(object));
+  const auto attribute = [&](const char* name) -> std::string {
+    return TextOf(Object(PyObject_Str(Object::Retain(type).Attribute(name).get())).get(), name);
+  };
+  const std::string module =
+      PyObject_HasAttrString(type, "__module__") != 0 ? attribute("__module__") : "builtins";
+  // Python names the module only of a class that is written in C, which is mostly immutable.
+  const bool is_native = PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_IMMUTABLETYPE) != 0;
+  const bool is_qualified = module == "ndforge" || (is_native && module != "builtins");
+  return (is_qualified ? module + '.' : "") + attribute("__name__");
+}
+
+PyTypeObject* ForeignClass::LookUp() {
+  if (module_name_ == nullptr) module_name_ = Name(module_);
+  PyObject* module = PyDict_GetItem(PyImport_GetModuleDict(), module_name_);
+  if (module == nullptr || PyObject_HasAttrString(module, name_) == 0) return nullptr;
+  Object found = Object::Retain(module).Attribute(name_);
+  if (PyType_Check(found.get()) != 0) type_ = reinterpret_cast<PyTypeObject*>(found.release());
+  return type_;
+}
+
 const char* TextOf(PyObject* text, const char* what) {
   if (PyUnicode_Check(text) == 0) {
     Raise(PyExc_TypeError, "%s must be a str, not %s", what, TypeName(text));
@@ -65,14 +87,6 @@ const char* TextOf(PyObject* text, const char* what) {
   return utf8;
 }
 
-std::vector<const char*> TextsOf(PyObject* tuple, const char* what) {
-  std::vector<const char*> texts(tuple == Py_None ? 0 : CheckPython(PyTuple_Size(tuple)));
-  for (Py_ssize_t i = 0; i < std::ssize(texts); ++i) {
-    texts[i] = TextOf(PyTuple_GET_ITEM(tuple, i), what);
-  }
-  return texts;
-}
-
 std::string PathOf(PyObject* path) {
   if (PyUnicode_Check(path) == 0 && PyBytes_Check(path) == 0 &&
       PyObject_HasAttrString(path, "__fspath__") == 0) {
@@ -81,23 +95,19 @@ std::string PathOf(PyObject* path) {
   }
   PyObject* bytes = nullptr;
   if (PyUnicode_FSConverter(path, static_cast<void*>(&bytes)) == 0) throw PythonError();
-  return PyBytes_AS_STRING(Object(bytes).get());
+  return PyBytes_AsString(Object(bytes).get());
 }
 
 Object TupleOf(std::span<const int64_t> values) {
-  Object tuple(PyTuple_New(std::ssize(values)));
-  for (Py_ssize_t i = 0; i < std::ssize(values); ++i) {
-    PyTuple_SET_ITEM(tuple.get(), i, Object(PyLong_FromLongLong(values[i])).release());
-  }
-  return tuple;
+  return NewTuple(std::ssize(values),
+                  [&](Py_ssize_t i) { return Object(PyLong_FromLongLong(values[i])); });
 }
 
-Object WrapAll(std::vector<Array> arrays) {
-  Object list(PyList_New(std::ssize(arrays)));
-  for (Py_ssize_t i = 0; i < std::ssize(arrays); ++i) {
-    PyList_SET_ITEM(list.get(), i, Wrap(std::move(arrays[i])).release());
-  }
-  return list;
+PyTypeObject* NewClass(const char* name, int instance_size, unsigned flags,
+                       std::vector<PyType_Slot> slots) {
+  slots.emplace_back();
+  PyType_Spec spec = {name, instance_size, 0, flags, slots.data()};
+  return reinterpret_cast<PyTypeObject*>(Object(PyType_FromSpec(&spec)).release());
 }
 
 }  // namespace ndf::python

@@ -1,8 +1,9 @@
-// Python objects and errors, for C++.
+// Python objects and errors, for C++. From Python 3.12 on, only the limited API is available.
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <structmember.h>
 
 #include <exception>
 #include <span>
@@ -17,10 +18,16 @@ namespace ndf::python {
 // Thrown when Python's error indicator is already set.
 struct PythonError : std::exception {};
 
-// The format is PyUnicode_FromFormat's.
+inline const char* ForFormat(const std::string& text) { return text.c_str(); }
+template <class Plain>
+Plain ForFormat(Plain value) {
+  return value;
+}
+
+// The format is PyUnicode_FromFormat's, but %s takes a std::string too.
 template <class... Arguments>
-[[noreturn]] void Raise(PyObject* type, const char* format, Arguments... arguments) {
-  PyErr_Format(type, format, arguments...);
+[[noreturn]] void Raise(PyObject* type, const char* format, const Arguments&... arguments) {
+  PyErr_Format(type, format, ForFormat(arguments)...);
   throw PythonError();
 }
 
@@ -47,10 +54,16 @@ inline bool may_be_ending = false;
 // Once Python is ending, the caller may be such a thread, which has no GIL. Then this leaks.
 [[gnu::noinline]] void DropReferenceWithCare(PyObject* object) noexcept;
 
+// In the limited API, Py_INCREF() and Py_DECREF() are calls, which show in the time of a small op.
+inline PyObject* AddReference(PyObject* object) {
+  Py_SET_REFCNT(object, Py_REFCNT(object) + 1);
+  return object;
+}
+
 [[gnu::always_inline]] inline void DropReference(PyObject* object) noexcept {
   if (object == nullptr) return;
   if (may_be_ending || Py_REFCNT(object) == 1) return DropReferenceWithCare(object);
-  Py_DECREF(object);
+  Py_SET_REFCNT(object, Py_REFCNT(object) - 1);
 }
 
 // Sets Python's error aside for as long as it lives, so that other Python code can run.
@@ -85,7 +98,9 @@ class Object {
     return *this;
   }
 
-  static Object Retain(PyObject* borrowed) { return Object(Py_XNewRef(borrowed)); }
+  static Object Retain(PyObject* borrowed) {
+    return Object(borrowed != nullptr ? AddReference(borrowed) : nullptr);
+  }
 
   PyObject* get() const { return object_; }
   PyObject* release() { return std::exchange(object_, nullptr); }
@@ -134,30 +149,85 @@ inline Object Import(const char* module, const char* name) {
   return Object(PyImport_ImportModule(module)).Attribute(name);
 }
 
-inline const char* TypeName(PyObject* object) { return Py_TYPE(object)->tp_name; }
+inline Object Call(PyObject* callable, PyObject* argument) {
+  return Object(PyObject_Vectorcall(callable, &argument, 1, nullptr));
+}
+
+// `name` is a str, and the method takes no arguments.
+inline Object CallMethod(PyObject* self, PyObject* name) {
+  return Object(PyObject_VectorcallMethod(name, &self, 1, nullptr));
+}
+
+// As in Python's own errors, such as "dict" or "numpy.ndarray". It is slow.
+std::string TypeName(PyObject* object);
+
+// A class of another library. That is never imported: until it is, the class has no instances.
+class ForeignClass {
+ public:
+  constexpr ForeignClass(const char* module, const char* name) : module_(module), name_(name) {}
+
+  bool IsExactClassOf(PyObject* object) { return Py_TYPE(object) == Find(); }
+  bool IsClassOf(PyObject* object) {
+    return Find() != nullptr && PyObject_TypeCheck(object, type_) != 0;
+  }
+
+ private:
+  PyTypeObject* Find() { return type_ != nullptr ? type_ : LookUp(); }
+  PyTypeObject* LookUp();
+
+  const char* module_;
+  const char* name_;
+  PyObject* module_name_ = nullptr;
+  PyTypeObject* type_ = nullptr;
+};
 
 // The text of a str, which must have no NUL, for as long as the str lives.
 const char* TextOf(PyObject* text, const char* what);
 
-// The same for each item of a tuple. None has no items.
-std::vector<const char*> TextsOf(PyObject* tuple, const char* what);
-
 // As the file system spells a str or an os.PathLike.
 std::string PathOf(PyObject* path);
 
+// `make` gives the Object for an index.
+template <class Make>
+Object NewTuple(Py_ssize_t size, const Make& make) {
+  Object tuple(PyTuple_New(size));
+  for (Py_ssize_t i = 0; i < size; ++i) PyTuple_SetItem(tuple.get(), i, make(i).release());
+  return tuple;
+}
+
+template <class Make>
+Object NewList(Py_ssize_t size, const Make& make) {
+  Object list(PyList_New(size));
+  for (Py_ssize_t i = 0; i < size; ++i) PyList_SetItem(list.get(), i, make(i).release());
+  return list;
+}
+
 Object TupleOf(std::span<const int64_t> values);
-Object WrapAll(std::vector<Array> arrays);  // In a list.
 
-// The objects that SWIG makes. These are defined in core.i, and Unwrap gives null for others.
-Object Wrap(Array array);
-const Array* UnwrapArray(PyObject* object);
-const Generator* UnwrapGenerator(PyObject* object);
+template <class Pointer>
+PyType_Slot Slot(int id, Pointer pointer) {
+  if constexpr (std::is_function_v<std::remove_pointer_t<Pointer>>) {
+    return {id, reinterpret_cast<void*>(pointer)};
+  } else {
+    return {id, const_cast<void*>(static_cast<const void*>(pointer))};
+  }
+}
 
-// For an object of the class Array, which a bare __new__ leaves empty.
-inline const Array& SelfArray(PyObject* self) {
-  const Array* array = UnwrapArray(self);
-  if (array == nullptr) Raise(PyExc_ValueError, "the object was never initialized");
-  return *array;
+// For a PyMethodDef, whose flags say what the function really takes.
+template <class Function>
+PyCFunction AsPyCFunction(Function* function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
+// The class is never freed.
+PyTypeObject* NewClass(const char* name, int instance_size, unsigned flags,
+                       std::vector<PyType_Slot> slots);
+
+// The last step in deleting an instance of such a class.
+inline void FreeObject(PyObject* self) {
+  auto* type = reinterpret_cast<PyObject*>(Py_TYPE(self));
+  PyObject_Free(self);
+  Py_SET_REFCNT(type, Py_REFCNT(type) - 1);
 }
 
 }  // namespace ndf::python

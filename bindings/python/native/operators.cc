@@ -9,8 +9,8 @@
 namespace ndf::python {
 namespace {
 
-bool IsOperand(PyObject* object) {
-  if (UnwrapArray(object) != nullptr || IsPlainNumber(object)) return true;
+// Out of line, so that the usual operands pay nothing for it.
+[[gnu::noinline]] bool IsForeignOperand(PyObject* object) {
   // Taking it would quietly turn `tensor += x` into a new array of ours, outside PyTorch's
   // autograd.
   if (IsTorchTensor(object)) {
@@ -19,6 +19,10 @@ bool IsOperand(PyObject* object) {
           "from_dlpack");
   }
   return DTypeOfNumPyScalar(object) || HasDLPack(object) || NumberOf(object).has_value();
+}
+
+bool IsOperand(PyObject* object) {
+  return UnwrapArray(object) != nullptr || IsPlainNumber(object) || IsForeignOperand(object);
 }
 
 const Function& ComparisonOf(int comparison) {

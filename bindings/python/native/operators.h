@@ -1,4 +1,4 @@
-// Array's operators, as slots of its type. slots.i says which op each one runs.
+// Array's operators, as slots of its type. array_class.cc says which op each one runs.
 #pragma once
 
 #include <array>

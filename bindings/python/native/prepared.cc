@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "callables.h"
-#include "function.h"
 #include "gil.h"
 #include "lists.h"
+#include "signature.h"
 
 namespace ndf::python {
 namespace {
@@ -44,8 +44,8 @@ class ArrayList {
   }
 
   void Hold(PyObject* list) {
-    std::ranges::transform(std::span(PySequence_Fast_ITEMS(list), size_), objects().begin(),
-                           [](PyObject* item) { return Py_NewRef(item); });
+    const Nested items(list);
+    for (Py_ssize_t i = 0; PyObject*& object : objects()) object = AddReference(items[i++]);
   }
 
   // `borrow` gives the handle of an item that is neither None nor an array of ours.
@@ -63,7 +63,7 @@ class ArrayList {
     for (size_t i = 0; i < size_; ++i) {
       PyObject*& object = objects()[i];
       if ((object != nullptr && object != Py_None) || handles()[i] == nullptr) continue;
-      Py_XSETREF(object, Wrap(Array(handles()[i])).release());
+      DropReference(std::exchange(object, Wrap(Array(handles()[i])).release()));
     }
   }
 
@@ -82,7 +82,7 @@ size_t SizeOf(PyObject* list, const NDFOpInfo& op, const char* name) {
     Raise(PyExc_TypeError, "%s: %s must be a list or tuple of arrays, not %s", op.name, name,
           TypeName(list));
   }
-  return PySequence_Fast_GET_SIZE(list);
+  return Nested(list).size();
 }
 
 size_t CountResults(const NDFOpInfo& op) {
@@ -137,23 +137,11 @@ PyObject* CallRun(PyObject* self, PyObject* const* given, Py_ssize_t count, PyOb
   return Guard([&] {
     constexpr std::array kNames = {"inputs", "outputs", "auto_grad"};
     std::array<PyObject*, kNames.size()> slots = {nullptr, Py_None, Py_True};
-    if (count > std::ssize(slots)) {
-      Raise(PyExc_TypeError, "run takes at most 3 arguments, but was given %zd", count);
-    }
-    for (Py_ssize_t i = 0; i < count; ++i) slots[i] = given[i];
-    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
-      PyObject* keyword = PyTuple_GET_ITEM(keywords, i);
-      const auto* name = std::find_if(kNames.begin() + count, kNames.end(), [&](const char* text) {
-        return PyUnicode_CompareWithASCIIString(keyword, text) == 0;
-      });
-      if (name == kNames.end()) {
-        Raise(PyExc_TypeError, "run: the argument %R is unknown, or is given twice", keyword);
-      }
-      slots[name - kNames.begin()] = given[count + i];
-    }
+    ReadArguments("run", kNames, slots, given, count, keywords);
     const auto [inputs, outputs, auto_grad] = slots;
     if (inputs == nullptr) Raise(PyExc_TypeError, "run: the argument inputs is required");
-    return Run(PreparedOf(self), inputs, outputs, CheckPython(PyObject_IsTrue(auto_grad)) != 0);
+    const bool records = auto_grad == Py_True || CheckPython(PyObject_IsTrue(auto_grad)) != 0;
+    return Run(PreparedOf(self), inputs, outputs, records);
   });
 }
 
@@ -163,9 +151,7 @@ PyObject* Describe(PyObject* self) {
 
 void Delete(PyObject* self) {
   std::destroy_at(&PreparedOf(self).op);
-  PyTypeObject* type = Py_TYPE(self);
-  type->tp_free(self);
-  Py_DECREF(type);
+  FreeObject(self);
 }
 
 constexpr const char* kRunDoc = R"(run($self, inputs, outputs=None, auto_grad=True)
@@ -181,17 +167,13 @@ Args:
 
 PyTypeObject* MakeType() {
   static std::array methods = {
-      PyMethodDef{"run", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(CallRun)),
-                  METH_FASTCALL | METH_KEYWORDS, kRunDoc},
+      PyMethodDef{"run", AsPyCFunction(CallRun), METH_FASTCALL | METH_KEYWORDS, kRunDoc},
       PyMethodDef{}};
-  std::array slots = {
-      PyType_Slot{Py_tp_doc, const_cast<char*>("An op with its parameters bound, from prepare.")},
-      PyType_Slot{Py_tp_methods, methods.data()},
-      PyType_Slot{Py_tp_repr, reinterpret_cast<void*>(Describe)},
-      PyType_Slot{Py_tp_dealloc, reinterpret_cast<void*>(Delete)}, PyType_Slot{}};
-  PyType_Spec spec = {"ndforge.PreparedOp", sizeof(Prepared), 0,
-                      Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
-  return reinterpret_cast<PyTypeObject*>(Object(PyType_FromSpec(&spec)).release());
+  return NewClass("ndforge.PreparedOp", sizeof(Prepared),
+                  Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                  {Slot(Py_tp_doc, "An op with its parameters bound, from prepare."),
+                   Slot(Py_tp_methods, methods.data()), Slot(Py_tp_repr, Describe),
+                   Slot(Py_tp_dealloc, Delete)});
 }
 
 Op FindOp(PyObject* op) {
@@ -221,7 +203,7 @@ Slots InOrder(const NDFOpInfo& op, PyObject* params) {
 
 }  // namespace
 
-PyTypeObject* PreparedOpType() {
+PyTypeObject* PreparedOpClass() {
   static PyTypeObject* const kType = MakeType();
   return kType;
 }
@@ -232,7 +214,7 @@ Object Prepare(PyObject* op, PyObject* params) {
   const Slots slots = InOrder(info, params);
   PreparedOp prepared(found, Arguments(info, slots.data(), /*are_kept=*/true).values());
 
-  Object self(PyType_GenericAlloc(PreparedOpType(), 0));
+  Object self(PyType_GenericAlloc(PreparedOpClass(), 0));
   Prepared& fields = PreparedOf(self.get());
   std::construct_at(&fields.op, std::move(prepared));
   fields.info = &info;

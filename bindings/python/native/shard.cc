@@ -10,8 +10,8 @@ std::vector<int64_t> IntegersOf(PyObject* object, const char* context, const cha
   const bool is_one = IsInteger(object) || PySequence_Check(object) == 0;
   const Object tuple(is_one ? PyTuple_Pack(1, object) : PySequence_Tuple(object));
   std::vector<int64_t> integers;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple.get()); ++i) {
-    PyObject* item = PyTuple_GET_ITEM(tuple.get(), i);
+  for (Py_ssize_t i = 0; i < PyTuple_Size(tuple.get()); ++i) {
+    PyObject* item = PyTuple_GetItem(tuple.get(), i);
     const bool is_bool = PyBool_Check(item) != 0;
     integers.push_back(PyLong_AsLongLong(item));
     if (is_bool || PyErr_Occurred() != nullptr) {

@@ -30,7 +30,7 @@ Signature::Signature(const char* op_name, PyObject* parameters) : function_(op_n
   constexpr std::string_view kWritten = "=out";
   bool is_positional = true;
   for (Py_ssize_t i = 0; i < CheckPython(PyTuple_Size(parameters)); ++i) {
-    std::string_view name = TextOf(PyTuple_GET_ITEM(parameters, i), "a parameter");
+    std::string_view name = TextOf(PyTuple_GetItem(parameters, i), "a parameter");
     if (name == "*") {
       is_positional = false;
       continue;
@@ -64,7 +64,7 @@ int Signature::SlotOf(std::string_view name) const {
 std::string Signature::NamesFrom(Py_ssize_t first) const {
   std::string names;
   for (const Parameter& parameter : std::span(parameters_).subspan(first)) {
-    names += std::string(names.empty() ? "" : ", ") + PyUnicode_AsUTF8(parameter.name);
+    names += std::string(names.empty() ? "" : ", ") + TextOf(parameter.name, "a name");
   }
   return names;
 }
@@ -102,10 +102,8 @@ Object Signature::Call(PyObject* const* given, Py_ssize_t count, PyObject* keywo
   Object gathered;
   Py_ssize_t skipped = 0;
   if (const Py_ssize_t integers = CountSeparateIntegers(given, count); integers > 1) {
-    gathered = Object(PyTuple_New(integers));
-    for (Py_ssize_t i = 0; i < integers; ++i) {
-      PyTuple_SET_ITEM(gathered.get(), i, Py_NewRef(given[gathering_position_ + i]));
-    }
+    gathered = NewTuple(
+        integers, [&](Py_ssize_t i) { return Object::Retain(given[gathering_position_ + i]); });
     skipped = integers - 1;
   }
   if (count - skipped > num_positional_) RefusePositional(count);
@@ -116,8 +114,9 @@ Object Signature::Call(PyObject* const* given, Py_ssize_t count, PyObject* keywo
     slots[parameters_[i].slot] = given[i > gathering_position_ ? i + skipped : i];
   }
   if (skipped > 0) slots[parameters_[gathering_position_].slot] = gathered.get();
-  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
-    PyObject* name = PyTuple_GET_ITEM(keywords, i);
+  const Py_ssize_t num_keywords = keywords != nullptr ? PyTuple_Size(keywords) : 0;
+  for (Py_ssize_t i = 0; i < num_keywords; ++i) {
+    PyObject* name = PyTuple_GetItem(keywords, i);
     if (std::exchange(slots[Find(name).slot], given[count + i]) != nullptr) {
       Raise(PyExc_TypeError, "%s: %U is given twice", op.name, name);
     }

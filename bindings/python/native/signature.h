@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -41,5 +43,27 @@ class Signature {
   int written_slot_ = -1;
   bool checks_mask_ = false;
 };
+
+// For a method that is no op: puts each argument in the slot of its name, over the default there.
+inline void ReadArguments(const char* method, std::span<const char* const> names,
+                          std::span<PyObject*> slots, PyObject* const* given, Py_ssize_t count,
+                          PyObject* keywords) {
+  if (count > std::ssize(slots)) {
+    Raise(PyExc_TypeError, "%s takes at most %zu arguments, but was given %zd", method,
+          slots.size(), count);
+  }
+  for (Py_ssize_t i = 0; i < count; ++i) slots[i] = given[i];
+  const Py_ssize_t num_keywords = keywords != nullptr ? PyTuple_Size(keywords) : 0;
+  for (Py_ssize_t i = 0; i < num_keywords; ++i) {
+    PyObject* keyword = PyTuple_GetItem(keywords, i);
+    const auto name = std::find_if(names.begin() + count, names.end(), [&](const char* text) {
+      return PyUnicode_CompareWithASCIIString(keyword, text) == 0;
+    });
+    if (name == names.end()) {
+      Raise(PyExc_TypeError, "%s: the argument %R is unknown, or is given twice", method, keyword);
+    }
+    slots[name - names.begin()] = given[count + i];
+  }
+}
 
 }  // namespace ndf::python

@@ -14,15 +14,13 @@ PyObject* NewNumber(std::complex<double> x) { return PyComplex_FromDoubles(x.rea
 template <class T>
 Object Nest(const NDFArrayInfo& info, const T* first, int axis) {
   if (axis == info.ndim) return Object(NewNumber(*first));
-  Object list(PyList_New(info.shape[axis]));
-  const bool is_last = axis == info.ndim - 1;
   const int64_t stride = info.size == 0 ? 0 : info.strides[axis];
-  for (int64_t i = 0; i < info.shape[axis]; ++i) {
-    const T* item = first + i * stride;
-    Object made = is_last ? Object(NewNumber(*item)) : Nest(info, item, axis + 1);
-    PyList_SET_ITEM(list.get(), i, made.release());
+  if (axis == info.ndim - 1) {
+    return NewList(info.shape[axis],
+                   [=](int64_t i) { return Object(NewNumber(first[i * stride])); });
   }
-  return list;
+  return NewList(info.shape[axis],
+                 [&](int64_t i) { return Nest(info, first + i * stride, axis + 1); });
 }
 
 // The engine converts to the few types that Python has numbers for.

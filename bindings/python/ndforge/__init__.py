@@ -25,6 +25,6 @@ from ._shard import Shard as Shard
 from .random import normal_like as normal_like
 from .random import uniform_like as uniform_like
 
-__version__ = _core.version()
+__version__ = _core.NDFGetVersion()
 
 _methods.attach()

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from . import _core
 from ._core import Array
 from ._dtype import DType
-from ._mappings import checked, metadata_pairs
+from ._mappings import checked, metadata_lists, unzipped
 from ._ops import empty
-from ._typing import DeviceLike, Tensor, Tensors
+from ._typing import CheckpointHandle, DeviceLike, Tensor, Tensors
 
 __all__ = ["Checkpoint", "load", "load_into", "save"]
 
@@ -33,9 +33,10 @@ class Checkpoint:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._file: object = _core.open_checkpoint(path)
-        self._listed = _core.list_checkpoint(self._file)
-        self.metadata = _core.checkpoint_metadata(self._file)
+        file = _core.NDFCheckpointOpen(path)
+        self._file: CheckpointHandle | None = file
+        self._listed = _core.NDFCheckpointList(file)
+        self.metadata = _core.NDFCheckpointGetMetadata(file)
 
     @functools.cached_property
     def entries(self) -> dict[str, Entry]:
@@ -49,7 +50,8 @@ class Checkpoint:
         if names is None:
             names = [name for name, _, _ in self._listed]
         chosen = (names,) if isinstance(names, str) else tuple(names)
-        arrays = _core.read_checkpoint(self._open_file(), chosen, empty(0, device=device))
+        file, place = self._open_file(), empty(0, device=device).__dlpack_device__()
+        arrays = _core.NDFCheckpointRead(file, chosen, place, None)
         return dict(zip(chosen, arrays, strict=True))
 
     def load_into(self, tensors: Mapping[str, Tensor]) -> None:
@@ -58,8 +60,8 @@ class Checkpoint:
         The tensors may be ours or another library's, and must have the stored shapes and dtypes.
         A failure leaves them as they were, unless its message says that they may be partly written.
         """
-        names = tuple(checked(tensors, "tensors", "arrays"))
-        _core.read_checkpoint_into(self._open_file(), names, tuple(tensors.values()))
+        names, targets = unzipped(checked(tensors, "tensors", "arrays"))
+        _core.NDFCheckpointRead(self._open_file(), names, (_core.NDF_CPU, 0), targets)
 
     def close(self) -> None:
         """Closes the file, once no call is reading it."""
@@ -74,7 +76,7 @@ class Checkpoint:
     def __repr__(self) -> str:
         return f"<Checkpoint of {len(self.entries)} arrays>"
 
-    def _open_file(self) -> object:
+    def _open_file(self) -> CheckpointHandle:
         if (file := self._file) is None:
             raise ValueError("the checkpoint is closed")
         return file
@@ -96,10 +98,10 @@ def save(
     names = None
     tensors: tuple[object, ...]
     if isinstance(arrays, Mapping):
-        names, tensors = tuple(arrays), tuple(arrays.values())
+        names, tensors = unzipped(arrays)
     else:
         tensors = tuple(arrays) if isinstance(arrays, list | tuple) else (arrays,)
-    _core.save_checkpoint(path, names, tensors, metadata_pairs(metadata))
+    _core.NDFCheckpointSave(path, names, tensors, *metadata_lists(metadata))
 
 
 def load(

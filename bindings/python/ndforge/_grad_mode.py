@@ -14,20 +14,20 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def is_grad_enabled() -> bool:
     """Whether this thread records ops on arrays that require a gradient."""
-    return _core.is_grad_enabled()
+    return _core.NDFGetGradEnabled() != 0
 
 
 class _GradMode:
     _is_enabled: bool
 
     def __init__(self) -> None:
-        self._previous: list[bool] = []
+        self._previous: list[int] = []
 
     def __enter__(self) -> None:
-        self._previous.append(_core.set_grad_enabled(self._is_enabled))
+        self._previous.append(_core.NDFSetGradEnabled(self._is_enabled))
 
     def __exit__(self, *error: object) -> None:
-        _core.set_grad_enabled(self._previous.pop())
+        _core.NDFSetGradEnabled(self._previous.pop())
 
     def __call__(self, function: _Function) -> _Function:
         import inspect  # It would double the time that importing ndforge takes.
@@ -69,17 +69,17 @@ class enable_grad(_GradMode):
     _is_enabled = True
 
 
-def _in_steps(body: Any, is_enabled: bool) -> Generator[Any, Any, Any]:
+def _in_steps(body: Any, is_enabled: int) -> Generator[Any, Any, Any]:
     """Drives a generator or coroutine, which keeps its own setting from one step to the next."""
     resume, message = body.send, None
     while True:
-        outside = _core.set_grad_enabled(is_enabled)
+        outside = _core.NDFSetGradEnabled(is_enabled)
         try:
             item = resume(message)
         except StopIteration as stop:
             return stop.value
         finally:
-            is_enabled = _core.set_grad_enabled(outside)
+            is_enabled = _core.NDFSetGradEnabled(outside)
         try:
             resume, message = body.send, (yield item)
         except BaseException as error:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from . import _core, _ops
+from ._convert import asarray
 from ._core import Array
 from ._typing import Tensor
 
@@ -34,13 +35,20 @@ def grad(
     given = grad_outputs if isinstance(grad_outputs, Sequence) else [grad_outputs]
     if len(given) != len(heads):
         raise ValueError(f"there are {len(heads)} outputs, but {len(given)} grad_outputs")
-    weights = tuple(
-        _ops.full_like(head, weight) if isinstance(weight, int | float) else weight
-        for head, weight in zip(heads, given, strict=True)
-    )
+    weights = tuple(map(_weights_of, heads, given))
     retains = create_graph if retain_graph is None else retain_graph
     variables = _arrays(inputs, "inputs")
-    return tuple(_core.grad(heads, variables, weights, bool(create_graph), bool(retains)))
+    return tuple(_core.NDFGrad(heads, weights, variables, bool(create_graph), bool(retains)))
+
+
+def _weights_of(output: Array, given: object) -> Array | None:
+    if given is None:
+        return None
+    if isinstance(given, int | float):
+        return _ops.full_like(output, given)
+    if not hasattr(given, "__dlpack__"):
+        raise TypeError(f"grad must be an array or None, not {type(given).__name__}")
+    return asarray(given)
 
 
 def _arrays(given: Array | Iterable[Array], name: str) -> tuple[Array, ...]:

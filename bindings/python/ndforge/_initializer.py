@@ -1,11 +1,12 @@
 """What the generated classes of ndforge.init share."""
 
-from collections.abc import Callable, Mapping
+from _thread import RLock  # Importing `threading` would slow our own import.
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from . import _core
 from ._core import Generator
-from ._mappings import checked
+from ._mappings import checked, unzipped
 from ._shard import Shard
 from ._typing import Out, Tensor
 
@@ -66,19 +67,24 @@ class Rules:
     def __init__(
         self, weight: Initializer | None = None, patterns: Mapping[str, Initializer] | None = None
     ) -> None:
-        self._rules = (
-            _core.InitRules(None, ()) if weight is None else _core.InitRules(*_parts(weight))
-        )
+        self._rules = _core.NDFInitRulesCreate(None if weight is None else _parts(weight))
+        # The engine's rules must not change while a call that has released the GIL reads them.
+        self._lock = RLock()
+        self._readers = 0
         for pattern, initializer in checked(patterns or {}, "patterns", "initializers").items():
             self.add(pattern, initializer)
 
     def add(self, pattern: str, initializer: Initializer) -> None:
         """Adds a pattern for whole names. `*` is any run of characters, and `?` any one."""
-        self._rules.add(pattern, *_parts(initializer))
+        parts = _parts(initializer)
+        with self._lock:
+            if self._readers:
+                raise RuntimeError("cannot add a pattern while the rules are being applied")
+            _core.NDFInitRulesAdd(self._rules, pattern, parts)
 
     def choose(self, name: str, ndim: int) -> str:
         """The op, such as "init.xavier", that a parameter of this name and rank would get."""
-        return self._rules.choose(name, ndim)
+        return _core.NDFInitRulesChoose(self._rules, name, ndim)
 
     def apply(
         self,
@@ -101,5 +107,27 @@ class Rules:
         shards = checked(shards or {}, "shards", "shards")
         if strays := [name for name in shards if name not in parameters]:
             raise ValueError(f"shards names {strays[0]!r}, which is not among the parameters")
-        entries = tuple((name, tensor, shards.get(name)) for name, tensor in parameters.items())
-        self._rules.apply(entries, generator, bool(partial), module=False)
+        names, tensors = unzipped(parameters)
+        places = [shards.get(name) for name in names] if shards else None
+        self._apply(names, tensors, places, generator, _core.NDF_INIT_PARTIAL if partial else 0)
+
+    def _describe(self, name: str, initializer: Initializer | None, groups: int) -> None:
+        """As NDFInitRulesDescribe, for rules that no other thread has."""
+        parts = None if initializer is None else _parts(initializer)
+        _core.NDFInitRulesDescribe(self._rules, name, parts, groups)
+
+    def _apply(
+        self,
+        names: Sequence[str],
+        tensors: Sequence[Tensor],
+        shards: Sequence[Shard | None] | None,
+        generator: Generator | None,
+        flags: int,
+    ) -> None:
+        with self._lock:
+            self._readers += 1
+        try:
+            _core.NDFInitRulesApplyWith(self._rules, names, tensors, shards, generator, flags, None)
+        finally:
+            with self._lock:
+                self._readers -= 1

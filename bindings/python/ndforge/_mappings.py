@@ -13,5 +13,11 @@ def checked(mapping: Mapping[str, _Item], name: str, items: str) -> Mapping[str,
     return mapping
 
 
-def metadata_pairs(metadata: Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:
-    return () if metadata is None else tuple(checked(metadata, "metadata", "strings").items())
+def unzipped(mapping: Mapping[str, _Item]) -> tuple[tuple[str, ...], tuple[_Item, ...]]:
+    """The names and the items, as the two lists that the C ABI takes."""
+    copy = mapping if type(mapping) is dict else dict(mapping.items())
+    return tuple(copy), tuple(copy.values())
+
+
+def metadata_lists(metadata: Mapping[str, str] | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return unzipped({} if metadata is None else checked(metadata, "metadata", "strings"))

@@ -9,9 +9,6 @@ from . import _convert, _core, _numpy, _op_methods, _ops, _overloads
 from ._core import Array, Generator
 from ._typing import DeviceLike, Tensor
 
-# SWIG's handles on ownership, with which a caller could leak an array or free it twice.
-_SWIG_MEMBERS = {"acquire", "append", "disown", "next", "own", "this", "thisown"}
-
 
 def as_complex(self: Array) -> complex:
     return complex(self.item())
@@ -53,18 +50,12 @@ def backward(self: Array, grad: Tensor | float | None = None, retain_graph: bool
     """
     if grad is not None and isinstance(grad, int | float):
         grad = _ops.full_like(self, grad)
-    self._backward(grad, bool(retain_graph))
+    _core.NDFBackward(self, grad, bool(retain_graph))
 
 
 def detach(self: Array) -> Array:
     """A view of the same memory that requires no gradient."""
-    return self._detach()
-
-
-def _set_requires_grad(self: Array, is_required: bool) -> None:
-    if not isinstance(is_required, bool):
-        raise TypeError(f"requires_grad must be a bool, not {type(is_required).__name__}")
-    self._set_requires_grad(is_required)
+    return _core.MXNDArrayDetach(self)
 
 
 def _array_copy(self: Array, _memo: object = None) -> Array:
@@ -73,7 +64,7 @@ def _array_copy(self: Array, _memo: object = None) -> Array:
 
 
 def _array_repr(self: Array) -> str:
-    values = self._to_string(len("Array("))
+    values = _core.NDFArrayToString(self, len("Array("))
     shape = f", shape={self.shape}" if self.size == 0 or "..." in values else ""
     device = f", device={self.device!r}" if self.device != "cpu" else ""
     grad = ", requires_grad=True" if self.requires_grad else ""
@@ -85,12 +76,20 @@ def _array_reduce(self: Array) -> tuple[Any, ...]:
     return _convert.from_bytes, (self.tobytes(), self.shape, self.dtype, self.device), state
 
 
+def named(self: Generator, name: str) -> Generator:
+    """A new generator that depends only on this one's seed and the name."""
+    return _core.NDFGeneratorNamed(self, name)
+
+
+named.__qualname__ = "Generator.named"  # For Python's errors about its arguments.
+
+
 def _set_state(self: Generator, state: Any) -> None:
     try:
         seed, draw = [] if isinstance(state, str | bytes) else state
     except (TypeError, ValueError):
         raise TypeError(f"state must be a pair of integers, (seed, draw), not {state!r}") from None
-    self._set_state(seed, draw)
+    _core.NDFGeneratorSetState(self, seed, draw)
 
 
 def attach() -> None:
@@ -103,14 +102,9 @@ def attach() -> None:
         ),
         "real": property(_ops.real, doc="A view of the real parts."),
         "imag": property(_ops.imag, doc="A view of the imaginary parts."),
-        "requires_grad": property(
-            Array._get_requires_grad,
-            _set_requires_grad,
-            doc="Whether ops on it are recorded. Setting it makes a leaf, or ends that.",
-        ),
         "grad": property(
-            Array._get_grad,
-            Array._set_grad,
+            _core.MXNDArrayGetGrad,
+            _core.NDFArraySetGrad,
             doc="What `backward` has added up for a leaf, or None. Setting None starts afresh.",
         ),
         "backward": backward,
@@ -127,19 +121,19 @@ def attach() -> None:
         "__contains__": contains,
         "__format__": as_text,
         "__repr__": _array_repr,
-        "__str__": lambda self: self._to_string(0),
+        "__str__": lambda self: _core.NDFArrayToString(self, 0),
         "__copy__": _array_copy,
         "__deepcopy__": _array_copy,
         "__reduce__": _array_reduce,
     }
     generator_members = {
-        "state": property(Generator._get_state, _set_state, doc="The seed and the next draw."),
+        "named": named,
+        "state": property(
+            _core.NDFGeneratorGetState, _set_state, doc="The seed and the next draw."
+        ),
         "__repr__": lambda self: "Generator(seed={}, draw={})".format(*self.state),
         "__reduce__": lambda self: (Generator, self.state),
     }
     for cls, members in ((Array, array_members), (Generator, generator_members)):
         for name, member in members.items():
-            _core.set_member(cls, name, member)
-    for owner in (*Array.__mro__[:2], Generator, _core.InitRules, _core.Optimizer, _core.Plan):
-        for name in vars(owner).keys() & _SWIG_MEMBERS:
-            _core.set_member(owner, name, None)
+            setattr(cls, name, member)

@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 
 from . import _core
 from ._core import Array
-from ._typing import Tensor
+from ._mappings import unzipped
+from ._typing import OptimizerHandle, Tensor
 
 Parameters = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Mapping[str, Tensor]
 Groups = Iterable[Mapping[str, Any]]
@@ -23,19 +24,20 @@ def _engine_settings(name: str, value: Any) -> dict[str, Any]:
     return {"beta1": value[0], "beta2": value[1]}
 
 
-def _get(engine: _core.Optimizer, group: int, name: str) -> Any:
+def _get(engine: OptimizerHandle, group: int, name: str) -> Any:
     if name == "betas":
-        return engine.get_setting(group, "beta1"), engine.get_setting(group, "beta2")
-    return engine.get_setting(group, name)
+        return _get(engine, group, "beta1"), _get(engine, group, "beta2")
+    return _core.NDFOptimizerGetSetting(engine, group, name)
 
 
-def _set(engine: _core.Optimizer, group: int, name: str, value: Any) -> None:
+def _set(engine: OptimizerHandle, group: int, name: str, value: Any) -> None:
     settings = _engine_settings(name, value)
     if name == "betas":
         # Tried on an empty optimizer first, so that a refusal leaves both as they were.
-        _core.Optimizer().add_group("optim.adam", {"lr": None, **settings}, None, ())
+        trial = _core.NDFOptimizerCreate()
+        _core.NDFOptimizerAddGroup(trial, "optim.adam", {"lr": None, **settings}, None, ())
     for setting, part in settings.items():
-        engine.set_setting(group, setting, part)
+        _core.NDFOptimizerSetSetting(engine, group, setting, part)
 
 
 def _listed(params: Any) -> list[Any]:
@@ -50,7 +52,7 @@ class ParamGroup(Mapping[str, Any]):
     """A group's "params" and settings. Assign to a setting to change it: `group["lr"] = 0.1`."""
 
     def __init__(
-        self, engine: _core.Optimizer, index: int, names: Iterable[str], params: Iterable[Tensor]
+        self, engine: OptimizerHandle, index: int, names: Iterable[str], params: Iterable[Tensor]
     ) -> None:
         self._engine, self._index = engine, index
         self._names, self._params = tuple(names), tuple(params)
@@ -99,7 +101,7 @@ class Optimizer:
             raise ValueError("params is empty")
         self.params: tuple[Tensor, ...] = ()
         self.param_groups: tuple[ParamGroup, ...] = ()
-        self._engine = _core.Optimizer()
+        self._engine = _core.NDFOptimizerCreate()
         self._has_foreign_params = False
         self._defaults = settings
         for group in items if isinstance(items[0], Mapping) else [{"params": items}]:
@@ -144,7 +146,8 @@ class Optimizer:
                     "another tensor and not a leaf, so it never gets a gradient"
                 )
 
-        self._engine.add_group(self.op_name, settings, names, params)
+        # PyTorch may move a parameter, so its memory is not held, but borrowed again by each step.
+        _core.NDFOptimizerAddGroup(self._engine, self.op_name, settings, names, params)
         index = len(self.param_groups)
         self.param_groups += (ParamGroup(self._engine, index, self._defaults, params),)
         self.params += params
@@ -157,7 +160,7 @@ class Optimizer:
             grads: One for each of `params`, in place of its `grad`. None skips a parameter.
         """
         if grads is None and not self._has_foreign_params:
-            return self._engine.step(None, None)
+            return _core.NDFOptimizerStep(self._engine, None, None)
         if hasattr(grads, "__dlpack__") or callable(grads):
             raise TypeError(f"grads must be a list of arrays, not {type(grads).__name__}")
         given = tuple(map(_own_gradient, self.params) if grads is None else grads)
@@ -165,12 +168,17 @@ class Optimizer:
             raise ValueError(f"there are {len(self.params)} parameters, but {len(given)} gradients")
         is_frozen = grads is None and all(grad is None for grad in given)
         if is_frozen and not any(getattr(param, "requires_grad", True) for param in self.params):
-            return self._engine.step(None, None)  # It says that nothing can be trained.
-        self._engine.step(self.params, given)
+            # It says that nothing can be trained.
+            return _core.NDFOptimizerStep(self._engine, None, None)
+        weights = None
+        if self._has_foreign_params:
+            # One that is skipped must not count as written.
+            weights = [None if g is None else p for p, g in zip(self.params, given, strict=True)]
+        _core.NDFOptimizerStep(self._engine, weights, given)
 
     def zero_grad(self) -> None:
         """Sets each parameter's `grad` to None."""
-        self._engine.zero_grad()
+        _core.NDFOptimizerZeroGrad(self._engine)
         if self._has_foreign_params:
             for param in self.params:
                 if getattr(param, "grad", None) is not None:
@@ -181,13 +189,13 @@ class Optimizer:
 
         Every name starts with "optimizer.", so they can share a file with the weights.
         """
-        return self._engine.get_state()
+        return _core.NDFOptimizerGetState(self._engine)
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         """Copies in what `state_dict` gave. Names without its prefix are ignored."""
         if not isinstance(state, Mapping):
             raise TypeError(f"state must be a dict, such as load gives, not {type(state).__name__}")
-        self._engine.set_state(tuple(state), tuple(state.values()))
+        _core.NDFOptimizerSetState(self._engine, *unzipped(state))
 
     def create_state(self, weight: Tensor) -> Array | None:
         """What `update` needs to keep for a weight, if anything. `step` makes its own."""

@@ -9,9 +9,9 @@ from . import _core, init
 from ._core import Array
 from ._dtype import DType
 from ._initializer import Initializer
-from ._mappings import checked, metadata_pairs
+from ._mappings import checked, metadata_lists, unzipped
 from ._ops import empty
-from ._typing import DeviceLike, DTypeLike, Integers, Number, SupportsFloat, Tensor
+from ._typing import DeviceLike, DTypeLike, Integers, Number, PlanHandle, SupportsFloat, Tensor
 
 Progress = Callable[[int, int], object]
 
@@ -106,25 +106,26 @@ class Plan:
     """
 
     def __init__(self, seed: int, *, partial: bool = False) -> None:
-        self._plan = _core.Plan(seed)
+        self._plan = _core.NDFPlanCreate(seed)
         if partial:
-            self._plan.set_partial()
+            _core.NDFPlanSetPartial(self._plan, True)
         self._unfilled: set[str] = set()
 
     @property
     def seed(self) -> int:
         """Each parameter draws from `Generator(seed).named(name)`."""
-        return self._plan.seed()
+        return _core.NDFPlanGetSeed(self._plan)
 
     @property
     def parameters(self) -> dict[str, Parameter]:
         """The shape and dtype of each, in order of declaration."""
-        return {name: Parameter(*self._plan.parameter(name)) for name in self._plan.names()}
+        names = _core.NDFPlanListParameters(self._plan)
+        return {name: Parameter(*_core.NDFPlanGetParameter(self._plan, name)) for name in names}
 
     def variable(self, name: str, shape: Integers, dtype: DTypeLike = None) -> Declaration:
         """Declares a parameter. Unless it is given a filler, the first matching rule fills it."""
-        self._plan.declare(name, shape, dtype)
-        return Declaration(self, functools.partial(self._plan.set_filler, name))
+        _core.NDFPlanDeclare(self._plan, name, shape, dtype)
+        return Declaration(self, functools.partial(self._set_filler, name))
 
     def rule(self, pattern: str) -> Declaration:
         """Starts a rule for whole names. `*` is any run of characters, and `?` any one.
@@ -145,9 +146,9 @@ class Plan:
         shape: Integers | None = None,
     ) -> Array:
         """Creates one parameter, or the shard of it that has this offset and shape."""
-        full_shape, dtype = self._plan.parameter(name)
+        full_shape, dtype = _core.NDFPlanGetParameter(self._plan, name)
         array = empty(full_shape if shape is None else shape, dtype, device)
-        self._finished().materialize(((name, array, offset),), None)
+        _core.NDFPlanMaterialize(self._finished(), (name,), (array,), (offset,), None)
         return array
 
     def materialize_all(
@@ -177,8 +178,9 @@ class Plan:
         offsets = checked(offsets or {}, "offsets", "offsets")
         if strays := [name for name in offsets if name not in tensors]:
             raise ValueError(f"{strays[0]!r} has an offset but no tensor")
-        targets = tuple((name, tensor, offsets.get(name)) for name, tensor in tensors.items())
-        self._finished().materialize(targets, progress)
+        names, targets = unzipped(tensors)
+        starts = [offsets.get(name) for name in names]
+        _core.NDFPlanMaterialize(self._finished(), names, targets, starts, progress)
 
     def materialize_to_file(
         self,
@@ -191,37 +193,40 @@ class Plan:
 
         `progress` is as for `materialize_into`. Cancelling leaves any old file as it was.
         """
-        self._finished().materialize_to_file(path, metadata_pairs(metadata), progress)
+        _core.NDFPlanMaterializeToFile(self._finished(), path, *metadata_lists(metadata), progress)
 
     def to_json(self) -> str:
         """The text that `save` writes."""
-        return self._finished().to_json()
+        return _core.NDFPlanToJson(self._finished())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the plan as JSON, replacing any file atomically."""
-        self._finished().save(path)
+        _core.NDFPlanSave(self._finished(), path)
 
     @classmethod
     def from_json(cls, text: str) -> "Plan":
         """Reads what `to_json` gave, in any language."""
-        return cls._wrap(_core.plan_from_json(text))
+        return cls._wrap(_core.NDFPlanFromJson(text))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Plan":
         """Reads what `save` wrote, in any language."""
-        return cls._wrap(_core.load_plan(path))
+        return cls._wrap(_core.NDFPlanLoad(path))
 
     @classmethod
-    def _wrap(cls, native: _core.Plan) -> "Plan":
+    def _wrap(cls, native: PlanHandle) -> "Plan":
         plan = cls.__new__(cls)
         plan._plan, plan._unfilled = native, set()
         return plan
 
+    def _set_filler(self, name: str, type: str, settings: dict[str, object]) -> None:
+        _core.NDFPlanSetFiller(self._plan, name, type, *unzipped(settings))
+
     def _add_rule(self, pattern: str, type: str, settings: dict[str, object]) -> None:
         self._unfilled.discard(pattern)  # Even if it is refused, since that is not silent.
-        self._plan.add_rule(pattern, type, settings)
+        _core.NDFPlanAddRule(self._plan, pattern, type, *unzipped(settings))
 
-    def _finished(self) -> _core.Plan:
+    def _finished(self) -> PlanHandle:
         if unfilled := sorted(self._unfilled):
             raise ValueError(
                 f"the rule {unfilled[0]!r} has no filler; give it one, as in "
@@ -233,4 +238,6 @@ class Plan:
         return type(self).from_json, (self.to_json(),)
 
     def __repr__(self) -> str:
-        return f"<Plan of {len(self._plan.names())} parameters, seed {self.seed}>"
+        return (
+            f"<Plan of {len(_core.NDFPlanListParameters(self._plan))} parameters, seed {self.seed}>"
+        )

@@ -1,25 +1,12 @@
 """Ops whose parameters are bound once."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from . import _core
-from ._typing import Tensor
+from ._core import PreparedOp
 
 __all__ = ["PreparedOp", "prepare"]
-
-if TYPE_CHECKING:
-
-    class PreparedOp:
-        def run(
-            self,
-            inputs: Sequence[Tensor | None],
-            outputs: Sequence[Tensor | None] | None = None,
-            auto_grad: bool = True,
-        ) -> Any: ...
-
-else:
-    PreparedOp = _core.prepared_op_type()
 
 
 def prepare(op: Callable[..., Any] | str, /, **params: object) -> PreparedOp:
@@ -29,5 +16,4 @@ def prepare(op: Callable[..., Any] | str, /, **params: object) -> PreparedOp:
         op: A function such as `ndforge.add`, or an op's name, such as "init.xavier".
         params: Its arguments. The arrays that are left out are the inputs of each run.
     """
-    prepared: PreparedOp = _core.prepare(op, params)
-    return prepared
+    return _core.prepare(op, params)

@@ -30,39 +30,39 @@ def seed(seed: int) -> None:
 
 def get_num_threads() -> int:
     """The most threads that one call uses."""
-    return _core.get_num_threads()
+    return _core.NDFGetNumThreads()
 
 
 def set_num_threads(count: int) -> None:
     """Sets the most threads that one call uses. Results never depend on it."""
-    _core.set_num_threads(count)
+    _core.NDFSetNumThreads(count)
 
 
 def get_simd_level() -> str:
     """The instruction set in use: "baseline", "avx2" or "avx512"."""
-    return _core.get_simd_level()
+    return _core.NDFGetSimdLevel()
 
 
 def set_simd_level(cap: str) -> None:
     """Caps the instruction set at "baseline", "avx2" or "avx512"."""
-    _core.set_simd_level(cap)
+    _core.NDFSetSimdLevel(cap)
 
 
 def gpu_count() -> int:
     """The number of CUDA devices, which is 0 if CUDA is unavailable."""
-    return _core.gpu_count()
+    return _core.MXGetGPUCount()
 
 
 def synchronize() -> None:
     """Waits for every GPU that has been used."""
-    _core.synchronize()
+    _core.MXNDArrayWaitAll()
 
 
 def empty_cache() -> None:
     """Returns cached host memory to the system."""
-    _core.empty_cache()
+    _core.NDFEmptyCache()
 
 
 def memory_stats() -> dict[str, int]:
     """The counts `live_arrays`, `cached_bytes`, and `held_bytes` in buffers over 8 KiB."""
-    return _core.memory_stats()
+    return _core.NDFGetMemoryStats()

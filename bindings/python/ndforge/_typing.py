@@ -1,7 +1,7 @@
-"""The types of arguments."""
+"""The types of arguments, and of the engine's handles."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, SupportsComplex, TypeVar
+from typing import Any, NewType, Protocol, SupportsComplex, TypeVar
 from typing import SupportsFloat as SupportsFloat
 from typing import SupportsIndex as SupportsIndex
 
@@ -22,3 +22,9 @@ Integers = SupportsIndex | Sequence[SupportsIndex]
 # Other libraries' dtypes and devices are taken too, and naming them would mean importing them.
 DTypeLike = object
 DeviceLike = object
+
+# Each is a capsule, which frees the engine's object when it dies.
+CheckpointHandle = NewType("CheckpointHandle", object)
+InitRulesHandle = NewType("InitRulesHandle", object)
+OptimizerHandle = NewType("OptimizerHandle", object)
+PlanHandle = NewType("PlanHandle", object)

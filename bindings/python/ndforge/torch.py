@@ -8,7 +8,6 @@ from torch import nn
 
 from . import Generator, Shard, _core, init
 from ._dtensor import is_dtensor, is_instance, local_part
-from ._initializer import _parts
 from ._torch_layers import NORM_STATE, NORMS, describe
 
 __all__ = ["initialize"]
@@ -87,16 +86,19 @@ def initialize(
         _part_of(entry.name, allocated.get(id(entry.tensor), entry.tensor)) for entry in entries
     ]
 
-    rules = init.Rules(weight, patterns)._rules
+    rules = init.Rules(weight, patterns)
     for name, tensor, owner, attribute in entries:
         if generator is None and is_dtensor(tensor):
             raise ValueError(f"{name!r} is a DTensor; give all processes equal generators")
         if (description := describe(owner, attribute)) is not None:
-            initializer, groups = description
-            op, settings = (None, ()) if initializer is None else _parts(initializer)
-            rules.describe(name, op, settings, groups)
-    targets = tuple((entry.name, *local) for entry, local in zip(entries, parts, strict=True))
-    rules.apply(targets, generator, partial, module=True)
+            rules._describe(name, *description)
+    rules._apply(
+        [entry.name for entry in entries],
+        [local.tensor for local in parts],
+        [local.shard for local in parts],
+        generator,
+        _core.NDF_INIT_MODULE | (_core.NDF_INIT_PARTIAL if partial else 0),
+    )
 
     for entry, local in zip(entries, parts, strict=True):
         # A DTensor counts its versions apart from its local part.
@@ -140,7 +142,7 @@ def _check_meta_buffers(
     """PyTorch runs some ops on a meta tensor without complaint, and their results are garbage."""
     named: set[int] = set()
     for pattern in [leave_on_meta] if isinstance(leave_on_meta, str) else leave_on_meta:
-        matched = {id(entry.tensor) for entry in buffers if _core.match_name(entry.name, pattern)}
+        matched = {id(entry.tensor) for entry in buffers if _core.NDFMatchName(entry.name, pattern)}
         if not matched and not partial:
             raise ValueError(f"leave_on_meta has {pattern!r}, which matches no unfilled buffer")
         named |= matched
