@@ -4,11 +4,19 @@
 
 #include "c_api/guard.h"
 #include "c_api/progress.h"
-#include "ops/native_ops.h"
+#include "model/name_pattern.h"
+#include "ops/init/init.h"
 
 using namespace ndforge;
 
 namespace {
+
+NameRules& RulesOf(NDFInitRulesHandle rules) { return FromHandle(rules, "rules").rules; }
+
+SharedInitializer InitializerOf(NDFOpHandle op, const NDFValue* args, int num_args,
+                                std::string_view what = "initializer") {
+  return std::make_shared<BoundInitializer>(Op::From(op, what), ListOf(args, num_args, "args"));
+}
 
 std::unique_ptr<Shard> ShardOf(const NDFValue* value, std::string_view name) {
   if (value == nullptr || value->kind == NDF_VALUE_DEFAULT) return nullptr;
@@ -26,9 +34,9 @@ int NDFInitRulesCreate(NDFOpHandle weight_initializer, const NDFValue* args, int
                        NDFInitRulesHandle* out) {
   return Guard([&] {
     NDFInitRulesHandle& result = ClearOutput(out);
-    if (weight_initializer == nullptr) weight_initializer = NativeOps().Find("init.xavier");
-    result = new NDFInitRules(Op::From(weight_initializer, "weight_initializer"),
-                              ListOf(args, num_args, "args"));
+    if (weight_initializer == nullptr) weight_initializer = declared_op<init::Xavier>;
+    result =
+        new NDFInitRules(InitializerOf(weight_initializer, args, num_args, "weight_initializer"));
   });
 }
 
@@ -41,9 +49,7 @@ int NDFInitRulesFree(NDFInitRulesHandle rules) {
 int NDFInitRulesAdd(NDFInitRulesHandle rules, const char* pattern, NDFOpHandle initializer,
                     const NDFValue* args, int num_args) {
   return Guard([&] {
-    FromHandle(rules, "rules")
-        .rules.Add(TextOf(pattern, "pattern"), Op::From(initializer, "initializer"),
-                   ListOf(args, num_args, "args"));
+    RulesOf(rules).Add(TextOf(pattern, "pattern"), InitializerOf(initializer, args, num_args));
   });
 }
 
@@ -56,10 +62,10 @@ int NDFMatchName(const char* name, const char* pattern, int* out) {
 int NDFInitRulesDescribe(NDFInitRulesHandle rules, const char* name, NDFOpHandle initializer,
                          const NDFValue* args, int num_args, int transposed_groups) {
   return Guard([&] {
-    const Op* op = initializer == nullptr ? nullptr : &Op::From(initializer, "initializer");
-    FromHandle(rules, "rules")
-        .rules.Describe(TextOf(name, "name"), op, ListOf(args, num_args, "args"),
-                        transposed_groups);
+    RulesOf(rules).Describe(
+        TextOf(name, "name"),
+        initializer == nullptr ? nullptr : InitializerOf(initializer, args, num_args),
+        transposed_groups);
   });
 }
 
@@ -67,7 +73,7 @@ int NDFInitRulesChoose(NDFInitRulesHandle rules, const char* name, int ndim, NDF
   return Guard([&] {
     NDFOpHandle& result = ClearOutput(out);
     CheckNdim(ndim);
-    result = &FromHandle(rules, "rules").rules.Choose(TextOf(name, "name"), ndim);
+    result = &RulesOf(rules).InitializerFor(TextOf(name, "name"), ndim)->op();
   });
 }
 
@@ -83,8 +89,8 @@ int NDFInitRulesApplyWith(NDFInitRulesHandle rules, int count, const char* const
                           void* context) {
   return Guard([&] {
     if ((flags & ~(NDF_INIT_PARTIAL | NDF_INIT_MODULE)) != 0) Refuse("unknown flags in {}", flags);
-    const InitRules::Options options = {.is_partial = (flags & NDF_INIT_PARTIAL) != 0,
-                                        .is_module = (flags & NDF_INIT_MODULE) != 0};
+    const ApplyOptions options = {.is_partial = (flags & NDF_INIT_PARTIAL) != 0,
+                                  .is_module = (flags & NDF_INIT_MODULE) != 0};
     const auto handles = ListOf(arrays, count, "arrays");
     std::vector<NamedArray> parameters;
     parameters.reserve(handles.size());
@@ -95,8 +101,7 @@ int NDFInitRulesApplyWith(NDFInitRulesHandle rules, int count, const char* const
                             .array = &ArrayOf(handles[i], text),
                             .part = ShardOf(shards != nullptr ? shards + i : nullptr, text)});
     }
-    FromHandle(rules, "rules")
-        .rules.Apply(parameters, GeneratorOf(generator, "generator"), options,
-                     ProgressOf(progress, context));
+    ApplyRules(RulesOf(rules), parameters, GeneratorOf(generator, "generator"), options,
+               ProgressOf(progress, context));
   });
 }

@@ -15,15 +15,15 @@ void MaterializeToFile(const Plan& plan, const std::string& path, const Metadata
   if (!HasExtension(path, safetensors::kExtension)) {
     Refuse("{}: a plan's values go in a {} file", Quote(path), safetensors::kExtension);
   }
-  const std::vector<Plan::Parameter> parameters = plan.parameters();
+  const auto parameters = plan.parameters();
   int64_t largest = 0;
-  for (const Plan::Parameter& parameter : parameters) {
+  for (const auto& [parameter, filler] : parameters) {
     largest = std::max(largest, CountBytes(parameter.shape, parameter.dtype));
   }
   // All of the arrays view this one buffer, and each is written before the next is filled.
   const Array buffer({largest}, DType::kUInt8, Device());
   NamedArrays named;
-  for (const Plan::Parameter& parameter : parameters) {
+  for (const auto& [parameter, filler] : parameters) {
     named.names.push_back(parameter.name);
     named.arrays.push_back(BorrowHost(buffer.data(), parameter.shape, parameter.dtype));
   }

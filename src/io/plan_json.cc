@@ -14,7 +14,6 @@
 #include "base/os.h"
 #include "io/json_tree.h"
 #include "model/plan_filler.h"
-#include "registry/parse.h"
 
 namespace ndforge {
 namespace {
@@ -36,32 +35,34 @@ void RequireWithinLimit(std::string_view text) {
 
 // What JSON has no number for, or what a tool that reads doubles would round, becomes a string.
 std::string WriteSetting(const BoundInitializer::Setting& setting) {
-  constexpr int64_t kLargestExact = int64_t{1} << 53;
-  SmallVector<int64_t> integers;
-  const NDFValue value = ParseValue(setting.text, *setting.arg, integers);
-  switch (value.kind) {
-    case NDF_VALUE_DEFAULT: return "null";
-    case NDF_VALUE_BOOL: return value.as.integer != 0 ? "true" : "false";
-    case NDF_VALUE_INTS: return fmt::format("[{}]", fmt::join(integers, ", "));
-    case NDF_VALUE_FLOAT:
-      if (std::isfinite(value.as.real)) return format_as(Scalar(value.as.real));
-      break;
-    case NDF_VALUE_INT:
-      if (setting.arg->type == NDF_ARG_CHOICE) break;
-      if (value.as.integer < -kLargestExact || value.as.integer > kLargestExact) break;
-      return fmt::to_string(value.as.integer);
-    default: break;
+  if (const auto* choice = std::get_if<std::string_view>(&setting.value)) {
+    const bool is_plain = setting.text.empty() || setting.text == *choice;  // Needs no escapes.
+    return is_plain ? '"' + std::string(*choice) + '"' : JsonString(setting.text);
   }
-  return JsonString(setting.text);
+  if (const auto* list = std::get_if<Dims>(&setting.value)) {
+    return fmt::format("[{}]", fmt::join(*list, ", "));
+  }
+  const auto* number = std::get_if<Scalar>(&setting.value);
+  if (number == nullptr) return "null";
+  constexpr int64_t kLargestExact = int64_t{1} << 53;
+  const DType kind = number->DefaultDType();
+  if (kind == DType::kBool) return number->Equals(0) ? "false" : "true";
+  const bool is_exact =
+      kind == DType::kInt64
+          ? number->ToWhole() >= -kLargestExact && number->ToWhole() <= kLargestExact
+          : kind == DType::kFloat32 && std::isfinite(number->ToDouble());
+  if (is_exact) return format_as(*number);
+  return JsonString(setting.text.empty() ? format_as(*number) : std::string(setting.text));
 }
 
 std::string WriteFiller(const BoundInitializer& filler) {
-  std::vector<std::string> args;
+  std::string text = fmt::format(R"("filler": {{"op": "{}", "args": {{)", filler.op().name());
   for (const BoundInitializer::Setting& setting : filler.settings()) {
-    args.push_back(fmt::format(R"("{}": {})", setting.arg->name, WriteSetting(setting)));
+    text.append(text.ends_with('{') ? "\"" : ", \"").append(setting.arg->name).append("\": ");
+    text += WriteSetting(setting);
   }
-  return fmt::format(R"("filler": {{"op": "{}", "args": {{{}}}}})", filler.op().name(),
-                     fmt::join(args, ", "));
+  text += "}}";
+  return text;
 }
 
 template <class Items, class WriteLine>
@@ -75,13 +76,14 @@ void AppendList(std::string& text, const Items& items, const WriteLine& write_li
   text += items.empty() ? "]" : "\n  ]";
 }
 
-std::string WriteRule(const PatternList::Rule& rule) {
+std::string WriteRule(const NameRules::Rule& rule) {
   return fmt::format(R"({{"pattern": {}, {}}})", JsonString(rule.pattern),
                      WriteFiller(*rule.initializer));
 }
 
-std::string WriteParameter(const Plan::Parameter& parameter) {
-  const auto& [name, shape, dtype, filler] = parameter;
+std::string WriteParameter(const std::pair<Plan::Parameter, SharedInitializer>& entry) {
+  const auto& [parameter, filler] = entry;
+  const auto& [name, shape, dtype] = parameter;
   return fmt::format(R"({{"name": {}, "shape": [{}], "dtype": "{}"{}}})", JsonString(name),
                      fmt::join(shape, ", "), dtype,
                      filler == nullptr ? "" : ", " + WriteFiller(*filler));

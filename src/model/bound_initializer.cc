@@ -3,19 +3,50 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/numbers.h"
+#include "ops/init/init.h"
 
 namespace ndforge {
 namespace {
 
-std::string DefaultText(const Arg& arg) {
-  const std::string& text = arg.default_text;
-  return text.starts_with('\'') ? text.substr(1, text.size() - 2) : text;
+using Setting = BoundInitializer::Setting;
+
+// The member that holds an argument, or null if it is not a T.
+template <class T>
+T* MemberAs(Call& call, const Arg& arg) {
+  if (arg.read != ReadInto<T>) return nullptr;
+  return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(&call) + arg.offset);
 }
 
-bool AreEqual(const BoundInitializer::Setting& a, const BoundInitializer::Setting& b) {
-  const std::optional<double> number = ParseNumber<double>(a.text);
-  return a.text == b.text || (number && number == ParseNumber<double>(b.text));
+decltype(Setting::value) ValueOf(Call& call, const Arg& arg, bool is_unbracketed) {
+  const auto name_of = [&](auto choice) { return arg.choices[static_cast<size_t>(choice)]; };
+  if (const auto* number = MemberAs<Scalar>(call, arg)) return *number;
+  if (const auto* number = MemberAs<double>(call, arg)) return Scalar(*number);
+  if (const auto* number = MemberAs<int64_t>(call, arg)) return Scalar(*number);
+  if (const auto* choice = MemberAs<init::Distribution>(call, arg)) return name_of(*choice);
+  if (const auto* choice = MemberAs<init::Factor>(call, arg)) return name_of(*choice);
+  if (const auto* number = MemberAs<std::optional<double>>(call, arg)) {
+    if (*number) return Scalar(**number);
+    return {};
+  }
+  if (const auto* axes = MemberAs<std::optional<Dims>>(call, arg)) {
+    if (!*axes) return {};
+    if (is_unbracketed) return Scalar((**axes)[0]);
+    return **axes;
+  }
+  Fail(NDF_UNSUPPORTED, "{}: {} has a type that cannot be stored", call.op->name(), arg.info.name);
+}
+
+bool AreEqual(const Setting& a, const Setting& b) {
+  const auto equals_b = [&]<class T>(const T& x) {
+    const T& y = std::get<T>(b.value);
+    if constexpr (std::is_same_v<T, Scalar>) {  // By their bits, so that a NaN equals itself.
+      return x.As(DType::kComplex128).bytes == y.As(DType::kComplex128).bytes ||
+             (x.Equals(0) && y.Equals(0));
+    } else {
+      return x == y;
+    }
+  };
+  return a.value.index() == b.value.index() && std::visit(equals_b, a.value);
 }
 
 }  // namespace
@@ -31,40 +62,52 @@ BoundInitializer::BoundInitializer(const Op& op, Values args) {
   if (initializer_->shard) {
     Refuse("{}: a rule takes no shard, since each parameter has its own", op.name());
   }
-  for (int i = 0; i < op.info().num_args; ++i) {
-    const Arg& arg = op.arg(i);
-    if (!IsSetting(arg.info)) continue;
-    const bool is_given = i < std::ssize(args) && args[i].kind != NDF_VALUE_DEFAULT;
-    settings_.push_back(
-        {.arg = &arg.info, .text = is_given ? SettingText(args[i], arg) : DefaultText(arg)});
+  NoteSpelling(args);
+}
+
+BoundInitializer::BoundInitializer(std::unique_ptr<Initializer> preset, Values args)
+    : initializer_(std::move(preset)) {
+  ArgSet left_out;
+  for (int i = 0; i < op().info().num_args; ++i) {
+    left_out[i] = i >= std::ssize(args) || args[i].kind == NDF_VALUE_DEFAULT;
+    // Reading the text "None" changes nothing, yet it must replace the preset's number.
+    auto* number = MemberAs<std::optional<double>>(*initializer_, op().arg(i));
+    if (number != nullptr && !left_out[i]) number->reset();
+  }
+  WithContext(op().name(), [&] { op().Read(args, left_out, *initializer_); });
+  NoteSpelling(args);
+}
+
+void BoundInitializer::NoteSpelling(Values args) {
+  for (size_t i = 0; i < args.size(); ++i) {
+    is_unbracketed_[i] = args[i].kind == NDF_VALUE_INT || args[i].kind == NDF_VALUE_UINT;
+    if (args[i].kind != NDF_VALUE_STRING) continue;
+    texts_.resize(args.size());
+    texts_[i] = args[i].as.string;
+    is_unbracketed_[i] = texts_[i].find_first_of("([") == std::string::npos;
   }
 }
 
+std::vector<Setting> BoundInitializer::settings() const {
+  std::vector<Setting> settings;
+  settings.reserve(op().info().num_args);
+  for (int i = 0; i < op().info().num_args; ++i) {
+    const Arg& arg = op().arg(i);
+    if (!IsSetting(arg.info)) continue;
+    settings.push_back({.arg = &arg.info,
+                        .value = ValueOf(*initializer_, arg, is_unbracketed_[i]),
+                        .text = i < std::ssize(texts_) ? texts_[i] : std::string_view()});
+  }
+  return settings;
+}
+
 bool BoundInitializer::operator==(const BoundInitializer& other) const {
-  return &op() == &other.op() && std::ranges::equal(settings_, other.settings_, AreEqual);
+  return this == &other ||
+         (&op() == &other.op() && std::ranges::equal(settings(), other.settings(), AreEqual));
 }
 
 bool IsSetting(const NDFArgInfo& arg) {
   return arg.type != NDF_ARG_GENERATOR && arg.type != NDF_ARG_SHARD;
-}
-
-std::string SettingText(const NDFValue& value, const Arg& arg) {
-  switch (value.kind) {
-    case NDF_VALUE_STRING:
-      if (value.as.string == nullptr) Refuse("the text of {} is NULL", arg.info.name);
-      return value.as.string;
-    case NDF_VALUE_INTS: {
-      Dims integers;
-      ArgType<Dims>::Read(value, arg, integers);
-      return format_as(integers);
-    }
-    default: {
-      if (arg.info.type == NDF_ARG_CHOICE) return arg.choices[ReadChoice(value, arg)];
-      Scalar number;
-      ArgType<Scalar>::Read(value, arg, number);
-      return format_as(number);
-    }
-  }
 }
 
 }  // namespace ndforge

@@ -1,39 +1,49 @@
 #include "model/model_fill.h"
 
-#include <unordered_map>
-
 #include "base/error.h"
+#include "core/devices.h"
 
 namespace ndforge {
+namespace {
 
-void RequireTiesToAgree(std::span<const Assignment> assignments) {
-  std::unordered_map<const void*, const Assignment*> first_at;
-  for (const Assignment& next : assignments) {
-    if (next.array->size() == 0) continue;
-    const Assignment& first = *first_at.try_emplace(next.array->data(), &next).first->second;
-    if (&first == &next || first.array->device() != next.array->device()) continue;
-    if (*first.initializer != *next.initializer) {
-      Refuse(
-          "{} and {} are tied, but their initializers disagree ({} and {}); give both names the "
-          "same one, with the same settings",
-          Quote(first.name), Quote(next.name), first.initializer->op().name(),
-          next.initializer->op().name());
-    }
-  }
+Filler Resolve(const Assignment& assignment, const Shard& shard) {
+  const Array& array = *assignment.parameter->array;
+  const Initializer& initializer = assignment.choice.initializer->initializer();
+  const auto context = [&] {
+    return fmt::format("{} on {}", initializer.op->name(), Quote(assignment.parameter->name));
+  };
+  return WithContext(context, [&] {
+    RequireWritable(array, "the array");
+    RequireUsable(array.device());
+    shard.RequireRoomFor(array.shape());
+    const int groups = assignment.choice.transposed_groups;
+    if (groups == 0) return initializer.Resolve(shard.full_shape, array.dtype());
+    return initializer.ResolveTransposed(shard.full_shape, groups, array.dtype());
+  });
 }
 
-void FillInTurn(std::span<const Assignment> assignments, const FillProgress& progress,
-                const std::function<void(size_t)>& fill) {
+}  // namespace
+
+void CheckAndFill(std::span<const Assignment> assignments, std::optional<uint64_t> seed,
+                  const FillProgress& progress) {
   int64_t total = 0;
-  for (const Assignment& assignment : assignments) total += assignment.array->bytes();
+  for (const Assignment& assignment : assignments) {
+    // Resolving twice costs less than holding every filler.
+    Resolve(assignment, assignment.parameter->shard());
+    total += assignment.parameter->array->bytes();
+  }
+  if (!seed) seed = DrawSeed(Generator::OrDefault(nullptr));
   int64_t done = 0;
   for (size_t i = 0;; ++i) {
     if (!progress(done, total)) {
       Fail(NDF_CANCELLED, "cancelled after {} of {} parameters", i, assignments.size());
     }
     if (i == assignments.size()) return;
-    fill(i);
-    done += assignments[i].array->bytes();
+    const NamedArray& parameter = *assignments[i].parameter;
+    const Shard shard = parameter.shard();
+    Generator generator(NamedStream(*seed, parameter.name));
+    Resolve(assignments[i], shard)(*parameter.array, shard, &generator);
+    done += parameter.array->bytes();
   }
 }
 

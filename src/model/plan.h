@@ -12,8 +12,7 @@
 #include <vector>
 
 #include "base/object_lock.h"
-#include "model/model_fill.h"
-#include "model/name_pattern.h"
+#include "model/name_rules.h"
 
 namespace ndforge {
 
@@ -24,7 +23,6 @@ class Plan {
     std::string name;
     Dims shape;
     DType dtype;
-    SharedInitializer filler;  // Null if the rules decide.
   };
 
   struct Target {
@@ -52,8 +50,9 @@ class Plan {
   void CheckRules() const;
 
   uint64_t seed() const { return seed_; }
-  std::vector<Parameter> parameters() const;
-  std::vector<PatternList::Rule> rules() const;
+  // Each with its own filler, which is null if the rules decide.
+  std::vector<std::pair<Parameter, SharedInitializer>> parameters() const;
+  std::vector<NameRules::Rule> rules() const;
 
   // What these point to lasts as long as the plan.
   std::vector<const char*> names() const;
@@ -66,16 +65,13 @@ class Plan {
 
  private:
   // The caller holds the mutex.
-  Parameter& Find(std::string_view name) const;
-
-  // With the filler that applies to it.
-  Parameter Covered(std::string_view name) const;
+  const Parameter& Find(std::string_view name) const;
 
   uint64_t seed_;
   mutable ObjectLock mutex_;
   std::deque<Parameter> parameters_;
-  std::unordered_map<std::string_view, Parameter*> by_name_;
-  PatternList rules_;
+  std::unordered_map<std::string_view, const Parameter*> by_name_;
+  NameRules rules_;
   std::set<std::string> patterns_;
   bool is_partial_ = false;
   mutable size_t num_accepted_rules_ = 0;  // Parameters are only added, so a match lasts.

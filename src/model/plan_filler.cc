@@ -3,13 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
-#include <optional>
+#include <array>
+#include <cmath>
+#include <limits>
 #include <set>
-#include <utility>
 #include <vector>
 
 #include "base/error.h"
+#include "ops/init/init.h"
 #include "ops/native_ops.h"
 
 namespace ndforge {
@@ -17,106 +18,121 @@ namespace {
 
 constexpr std::string_view kFamily = "init.";
 
-using TextPairs = std::vector<std::pair<std::string_view, std::string_view>>;
+auto UnitUniform() {
+  init::Uniform uniform;
+  uniform.low = 0;
+  uniform.high = 1;
+  return init::New(uniform);
+}
 
-struct FillerType {
-  std::string op;
-  TextPairs defaults;  // In place of the op's.
-  TextPairs synonyms;  // Other names for the op's arguments.
+template <class Normal>
+auto UnitNormal() {
+  Normal normal;
+  normal.scale = 1;
+  return init::New(normal);
+}
+
+auto NormalWithinTwo() {
+  init::TruncatedNormal normal;
+  normal.scale = 1;
+  normal.low = -2;
+  normal.high = 2;
+  return init::New(normal);
+}
+
+auto ByFanIn(init::Distribution rnd_type, double magnitude) {
+  init::Xavier xavier;
+  xavier.rnd_type = rnd_type;
+  xavier.factor_type = init::Factor::kIn;
+  xavier.magnitude = magnitude;
+  return init::New(xavier);
+}
+
+struct Synonym {
+  std::string_view key;
+  std::string_view arg;
+};
+
+constexpr auto kMoments = std::to_array<Synonym>({{"mean", "loc"}, {"std", "scale"}});
+constexpr auto kMagnitude = std::to_array<Synonym>({{"scale", "magnitude"}});
+
+struct ShortType {
+  std::string_view name;
+  std::unique_ptr<Initializer> (*preset)();
+  std::span<const Synonym> synonyms;
 };
 
 // Dragon's fillers, as our ops.
-const std::map<std::string_view, FillerType>& ShortTypes() {
-  static const auto* const kTypes = [] {
-    const TextPairs moments = {{"mean", "loc"}, {"std", "scale"}};
-    const TextPairs magnitude = {{"scale", "magnitude"}};
-    const FillerType normal = {"init.normal", {{"scale", "1"}}, moments};
-    const FillerType truncated = {"init.truncated_normal", {{"scale", "1"}}, moments};
-    return new std::map<std::string_view, FillerType>{
-        {"constant", {"init.constant", {{"value", "0"}}, {}}},
-        {"uniform", {"init.uniform", {{"low", "0"}, {"high", "1"}}, {}}},
-        {"normal", normal},
-        {"gaussian", normal},
-        {"truncated_normal", truncated},
-        {"truncatednormal", truncated},
-        {"parameterized_truncated_normal",
-         {truncated.op, {{"scale", "1"}, {"low", "-2"}, {"high", "2"}}, moments}},
-        {"xavier",
-         {"init.xavier",
-          {{"rnd_type", "uniform"}, {"factor_type", "in"}, {"magnitude", "3"}},
-          magnitude}},
-        {"msra",
-         {"init.xavier",
-          {{"rnd_type", "gaussian"}, {"factor_type", "in"}, {"magnitude", "2"}},
-          magnitude}},
-    };
-  }();
-  return *kTypes;
-}
+constexpr auto kShortTypes = std::to_array<ShortType>({
+    {"constant", [] { return init::New<init::Constant>(); }, {}},
+    {"uniform", UnitUniform, {}},
+    {"normal", UnitNormal<init::Normal>, kMoments},
+    {"gaussian", UnitNormal<init::Normal>, kMoments},
+    {"truncated_normal", UnitNormal<init::TruncatedNormal>, kMoments},
+    {"truncatednormal", UnitNormal<init::TruncatedNormal>, kMoments},
+    {"parameterized_truncated_normal", NormalWithinTwo, kMoments},
+    {"xavier", [] { return ByFanIn(init::Distribution::kUniform, 3); }, kMagnitude},
+    {"msra", [] { return ByFanIn(init::Distribution::kGaussian, 2); }, kMagnitude},
+});
 
 [[noreturn]] void RefuseType(std::string_view type) {
   std::set<std::string_view> known;
-  for (const auto& entry : ShortTypes()) known.insert(entry.first);
-  for (const NDFOpHandle handle : NativeOps().handles()) {
-    const std::string_view name = Op::From(handle, "op").name();
+  for (const ShortType& short_type : kShortTypes) known.insert(short_type.name);
+  for (const std::string_view name : NativeOps().names()) {
     if (name.starts_with(kFamily)) known.insert(name.substr(kFamily.size()));
   }
   Refuse("unknown filler {}; the known ones are {}", Quote(type), fmt::join(known, ", "));
 }
 
-FillerType FindType(std::string_view type) {
-  std::string name(type);
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  const auto short_type = ShortTypes().find(name);
-  FillerType found;
-  if (short_type != ShortTypes().end()) {
-    found = short_type->second;
-  } else {
-    found.op = name.starts_with(kFamily) ? name : std::string(kFamily) + name;
-  }
-  if (NativeOps().Find(found.op) == nullptr) RefuseType(type);
-  return found;
+// JSON holds no payload of a NaN, and a plan must not differ from its saved copy.
+void DropNanPayloads(NDFValue& value) {
+  const auto drop = [](double& x) {
+    if (std::isnan(x)) x = std::copysign(std::numeric_limits<double>::quiet_NaN(), x);
+  };
+  if (value.kind == NDF_VALUE_FLOAT) drop(value.as.real);
+  if (value.kind == NDF_VALUE_COMPLEX) std::ranges::for_each(value.as.real_and_imag, drop);
 }
 
-std::string_view LookUp(const TextPairs& pairs, std::string_view key, std::string_view otherwise) {
-  const auto found = std::ranges::find(pairs, key, &TextPairs::value_type::first);
-  return found == pairs.end() ? otherwise : found->second;
-}
-
-// One text for each of the op's arguments, or none where the caller gave nothing.
-std::vector<std::optional<std::string>> GivenTexts(const Op& op, const FillerType& type,
-                                                   std::span<const std::string_view> keys,
-                                                   Values values) {
-  std::vector<std::optional<std::string>> texts(op.info().num_args);
-  if (keys.empty() && values.size() > texts.size()) {
-    Refuse("takes at most {} arguments, but was given {}", texts.size(), values.size());
-  }
-  for (int i = 0; i < std::ssize(values); ++i) {
-    const int index = keys.empty() ? i : op.IndexOfArg(LookUp(type.synonyms, keys[i], keys[i]));
-    if (values[i].kind == NDF_VALUE_DEFAULT) continue;
-    const Arg& arg = op.arg(index);
-    if (!IsSetting(arg.info)) Refuse("a filler takes no {}; the plan supplies it", arg.info.name);
-    if (texts[index]) Refuse("{} is given twice", arg.info.name);
-    texts[index] = SettingText(values[i], arg);
-  }
-  return texts;
+// One value for each of the op's arguments.
+std::vector<NDFValue> InOrder(const Op& op, std::span<const Synonym> synonyms,
+                              std::span<const std::string_view> keys, Values values) {
+  const auto index_of = [&](std::string_view key) {
+    const auto synonym = std::ranges::find(synonyms, key, &Synonym::key);
+    return op.IndexOfArg(synonym == synonyms.end() ? key : synonym->arg);
+  };
+  std::vector<NDFValue> args(op.info().num_args);
+  WithContext(op.name(), [&] {
+    if (keys.empty() && values.size() > args.size()) {
+      Refuse("takes at most {} arguments, but was given {}", args.size(), values.size());
+    }
+    for (int i = 0; i < std::ssize(values); ++i) {
+      const int index = keys.empty() ? i : index_of(keys[i]);
+      if (values[i].kind == NDF_VALUE_DEFAULT) continue;
+      const Arg& arg = op.arg(index);
+      if (!IsSetting(arg.info)) Refuse("a filler takes no {}; the plan supplies it", arg.info.name);
+      if (args[index].kind != NDF_VALUE_DEFAULT) Refuse("{} is given twice", arg.info.name);
+      args[index] = values[i].kind == NDF_VALUE_ARRAY ? NumberInArray(values[i], arg) : values[i];
+      DropNanPayloads(args[index]);
+    }
+  });
+  return args;
 }
 
 }  // namespace
 
 SharedInitializer BindFiller(std::string_view type, std::span<const std::string_view> keys,
                              Values values) {
-  const FillerType found = FindType(type);
-  const Op& op = *NativeOps().Find(found.op);
-  auto texts = WithContext(found.op, [&] { return GivenTexts(op, found, keys, values); });
-  std::vector<NDFValue> args(texts.size());
-  for (int i = 0; i < std::ssize(texts); ++i) {
-    const std::string_view by_default = LookUp(found.defaults, op.arg(i).info.name, "");
-    std::optional<std::string>& text = texts[i];
-    if (!text && !by_default.empty()) text = by_default;
-    if (text) args[i] = {.kind = NDF_VALUE_STRING, .count = 0, .as = {.string = text->c_str()}};
+  std::string name(type);
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (const ShortType& short_type : kShortTypes) {
+    if (short_type.name != name) continue;
+    std::unique_ptr<Initializer> preset = short_type.preset();
+    const std::vector<NDFValue> args = InOrder(*preset->op, short_type.synonyms, keys, values);
+    return std::make_shared<BoundInitializer>(std::move(preset), args);
   }
-  return std::make_shared<BoundInitializer>(op, args);
+  const Op* op = NativeOps().Find(name.starts_with(kFamily) ? name : std::string(kFamily) + name);
+  if (op == nullptr) RefuseType(type);
+  return std::make_shared<BoundInitializer>(*op, InOrder(*op, {}, keys, values));
 }
 
 }  // namespace ndforge

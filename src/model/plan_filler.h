@@ -7,8 +7,8 @@
 
 namespace ndforge {
 
-// The initializer for a plan's filler type, such as "msra". It is bound from the settings' text, so
-// a plan and its saved copy cannot differ. With no keys, the values are in the op's order.
+// The initializer for a plan's filler type, such as "msra". With no keys, the values are in the
+// op's order.
 SharedInitializer BindFiller(std::string_view type, std::span<const std::string_view> keys,
                              Values values);
 

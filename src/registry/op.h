@@ -108,12 +108,14 @@ class Op : public NDFOp {
   // Reads and checks the arguments, for a call that runs later.
   std::unique_ptr<Call> Bind(Values values, ArgSet skipped = {}) const;
 
+  // The same, into a struct of this op's type.
+  void Read(Values values, ArgSet skipped, Call& call) const;
+
  private:
   template <class T>
   friend class OpBuilder;
 
   Arg& AddArg(const char* name, const char* doc, NDFArgType type);
-  void Read(Values values, ArgSet skipped, Call& call) const;
   void RunInto(const Invocation& invocation, Array& slot) const;
 
   NDFOpInfo info_{};

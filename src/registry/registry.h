@@ -13,10 +13,15 @@
 
 namespace ndforge {
 
+// The op that was first declared with the struct T.
+template <class T>
+inline constinit const Op* declared_op = nullptr;
+
 template <class T>
 class OpBuilder {
  public:
   OpBuilder(Op& op, const char* name, const char* doc) : op_(op) {
+    if (declared_op<T> == nullptr) declared_op<T> = &op;
     op.info_.name = name;
     op.info_.doc = doc;
     op.is_composite_ = T::kIsComposite;

@@ -227,6 +227,16 @@ def test_tied_tensors_need_fillers_that_agree():
     assert tied.tolist() == plan.materialize("b").tolist()
 
 
+@pytest.mark.parametrize(("first", "second"), [(4, 4.0), (0.0, -0.0), (math.nan, "nan")])
+def test_tied_fillers_agree_however_their_numbers_are_written(first, second):
+    plan = nd.Plan(SEED).variable("a", 1).constant(first).variable("b", 1).constant(second)
+    tied = np.full(1, 9, np.float32)
+
+    plan.materialize_into({"a": tied, "b": tied})
+
+    assert tied.tobytes() == np.float32(second).tobytes()
+
+
 def test_progress_counts_bytes_and_may_use_the_plan():
     plan = two_layers()
     plan.variable("large.weight", (512, 512))  # Long enough to release the GIL.

@@ -61,6 +61,32 @@ def test_numbers_survive_a_tool_that_reads_only_doubles(value, dtype):
 
 
 @pytest.mark.parametrize(
+    ("filler", "settings", "written"),
+    [
+        ("xavier", {"in_axes": -1, "out_axes": (0,)}, '"in_axes": -1, "out_axes": [0]'),
+        ("lecun", {"in_axes": "1", "out_axes": "(0,)"}, '"in_axes": 1, "out_axes": [0]'),
+        ("constant", {"value": "+Infinity"}, '"value": "+Infinity"'),
+        ("constant", {"value": "1e2"}, '"value": 100.0'),
+        ("dirac", {"groups": 2}, '"groups": 2}'),
+        ("parameterized_truncated_normal", {"low": "None"}, '"low": null, "high": 2.0'),
+    ],
+)
+def test_a_setting_is_saved_in_the_form_that_it_was_given(filler, settings, written):
+    text = nd.Plan(0).variable("w", (2, 2)).fill(filler, **settings).to_json()
+
+    assert written in text
+    assert nd.Plan.from_json(text).to_json() == text
+
+
+def test_a_nan_with_a_payload_fills_as_its_saved_copy_does():
+    nan = np.uint64(0xFFF8_0000_0000_07A2).view(np.float64).item()
+    plan = nd.Plan(0).variable("w", 1, "float64").constant(nan)
+
+    for each in plan, nd.Plan.from_json(plan.to_json()):
+        assert bytes_of(each.materialize("w")) == np.uint64(0xFFF8 << 48).tobytes()
+
+
+@pytest.mark.parametrize(
     "edited",
     [
         "\ufeff" + TEXT,

@@ -1,7 +1,7 @@
 // What the ops of the "init" family are made from.
 #pragma once
 
-#include "ops/init/initializer.h"
+#include "ops/init/init.h"
 #include "ops/native_ops.h"
 #include "ops/random/random.h"
 

@@ -11,54 +11,28 @@ void Initializer::Run(Output& out) const {
   Resolve(place.full_shape, weight.dtype())(weight, place, generator);
 }
 
-namespace {
+Filler init::Constant::Resolve(const Dims& /*shape*/, DType dtype) const {
+  return Everywhere(value.As(dtype));
+}
 
-struct Constant : Initializer {
-  Scalar value;
+Filler init::Uniform::Resolve(const Dims& shape, DType dtype) const {
+  return Sampled(UniformSampler(low, high, dtype), shape);
+}
 
-  Filler Resolve(const Dims& /*shape*/, DType dtype) const override {
-    return Everywhere(value.As(dtype));
-  }
-};
+Filler init::Normal::Resolve(const Dims& shape, DType dtype) const {
+  return Sampled(NormalSampler(loc, scale, dtype), shape);
+}
 
-template <int64_t kValue>
-struct ConstantOf : Constant {
-  ConstantOf() { value = Scalar(kValue); }
-};
-
-struct Uniform : Initializer {
-  double low = -0.07;
-  double high = 0.07;
-
-  Filler Resolve(const Dims& shape, DType dtype) const override {
-    return Sampled(UniformSampler(low, high, dtype), shape);
-  }
-};
-
-struct Normal : Initializer {
-  double loc = 0;
-  double scale = 0.01;
-
-  Filler Resolve(const Dims& shape, DType dtype) const override {
-    return Sampled(NormalSampler(loc, scale, dtype), shape);
-  }
-};
-
-struct TruncatedNormal : Normal {
-  std::optional<double> low;
-  std::optional<double> high;
-
-  Filler Resolve(const Dims& shape, DType dtype) const override {
-    return Sampled(TruncatedNormalSampler(loc, scale, low, high, dtype), shape);
-  }
-};
-
-}  // namespace
+Filler init::TruncatedNormal::Resolve(const Dims& shape, DType dtype) const {
+  return Sampled(TruncatedNormalSampler(loc, scale, low, high, dtype), shape);
+}
 
 void RegisterInitializerOps(OpRegistry& ops) {
-  ops.Add<ConstantOf<0>>("init.zeros", "Fills a weight with zeros.").With(AsInitializer);
+  using namespace init;
 
-  ops.Add<ConstantOf<1>>("init.ones", "Fills a weight with ones.").With(AsInitializer);
+  ops.Add<Zeros>("init.zeros", "Fills a weight with zeros.").With(AsInitializer);
+
+  ops.Add<Ones>("init.ones", "Fills a weight with ones.").With(AsInitializer);
 
   ops.Add<Constant>("init.constant", "Fills a weight with one value.")
       .Required("value", &Constant::value, "The value, which an integer dtype must hold.")

@@ -87,39 +87,35 @@ struct LstmBias : Initializer {
   }
 };
 
-struct Bilinear : Initializer {
-  Filler Resolve(const Dims& shape, DType dtype) const override {
-    RequireNdim(shape, 3);
-    RequireDType(dtype, kFloatTypes, "the weight");
-    if (CountElements(shape) == 0) return Everywhere(Scalar().As(dtype));
-    const Dims window(shape.data() + 2, shape.size() - 2);
-    std::vector<double> kernel = {1};
-    for (const int64_t width : window) {
-      const double centre = static_cast<double>(width - 1) / 2;
-      const double reach = std::ceil(static_cast<double>(width) / 2);
-      std::vector<double> product;
-      for (const double outer : kernel) {
-        for (int64_t x = 0; x < width; ++x) {
-          product.push_back(outer * (1 - std::abs(static_cast<double>(x) - centre) / reach));
-        }
-      }
-      kernel = std::move(product);
-    }
-    return Repeated(kernel.data(), window, dtype);
-  }
-};
-
-struct LocBias : Initializer {
-  Filler Resolve(const Dims& shape, DType dtype) const override {
-    constexpr std::array<double, 6> kIdentity = {1, 0, 0, 0, 1, 0};
-    if (CountElements(shape) != std::ssize(kIdentity)) {
-      Refuse("the bias of a 2-d affine transform has 6 elements, but this has shape {}", shape);
-    }
-    return Repeated(kIdentity.data(), shape, dtype);
-  }
-};
-
 }  // namespace
+
+Filler init::Bilinear::Resolve(const Dims& shape, DType dtype) const {
+  RequireNdim(shape, 3);
+  RequireDType(dtype, kFloatTypes, "the weight");
+  if (CountElements(shape) == 0) return Everywhere(Scalar().As(dtype));
+  const Dims window(shape.data() + 2, shape.size() - 2);
+  std::vector<double> kernel = {1};
+  for (const int64_t width : window) {
+    const double centre = static_cast<double>(width - 1) / 2;
+    const double reach = std::ceil(static_cast<double>(width) / 2);
+    std::vector<double> product;
+    for (const double outer : kernel) {
+      for (int64_t x = 0; x < width; ++x) {
+        product.push_back(outer * (1 - std::abs(static_cast<double>(x) - centre) / reach));
+      }
+    }
+    kernel = std::move(product);
+  }
+  return Repeated(kernel.data(), window, dtype);
+}
+
+Filler init::LocBias::Resolve(const Dims& shape, DType dtype) const {
+  constexpr std::array<double, 6> kIdentity = {1, 0, 0, 0, 1, 0};
+  if (CountElements(shape) != std::ssize(kIdentity)) {
+    Refuse("the bias of a 2-d affine transform has 6 elements, but this has shape {}", shape);
+  }
+  return Repeated(kIdentity.data(), shape, dtype);
+}
 
 void RegisterPatternInitializers(OpRegistry& ops) {
   ops.Add<Identity>("init.identity", "Fills a matrix with `gain` on its diagonal and 0 elsewhere.")
@@ -138,7 +134,7 @@ void RegisterPatternInitializers(OpRegistry& ops) {
       .Optional("forget_bias", &LstmBias::forget_bias, "The forget gate's bias.", kFinite)
       .With(AsInitializer);
 
-  ops.Add<Bilinear>(
+  ops.Add<init::Bilinear>(
          "init.bilinear",
          "Fills a transposed convolution's weight so that it upsamples linearly.\n\n"
          "Along each axis after the first two, of width `w`, the kernel is "
@@ -146,7 +142,7 @@ void RegisterPatternInitializers(OpRegistry& ops) {
          "8, 16 and so on. At 2, 3, 6 and 7 it is symmetric, where MXNet's is not.")
       .With(AsInitializer);
 
-  ops.Add<LocBias>(
+  ops.Add<init::LocBias>(
          "init.loc_bias",
          "Fills a spatial transformer's last bias with the identity, `[1, 0, 0, 0, 1, 0]`.")
       .With(AsInitializer);

@@ -7,111 +7,75 @@
 namespace ndforge {
 namespace {
 
-enum class Distribution : uint8_t { kUniform, kGaussian, kTruncatedGaussian };
-enum class Factor : uint8_t { kAverage, kIn, kOut };
+using namespace init;
 
 // The standard deviation of a standard normal that is cut off at -2 and 2.
 constexpr double kTruncatedDeviation = 0.87962566103423978;
 
-struct Scaled : Initializer {
-  Scaled(Distribution distribution, Factor factor) : rnd_type(distribution), factor_type(factor) {}
-
-  Distribution rnd_type;
-  Factor factor_type;
-  std::optional<Dims> in_axes;
-  std::optional<Dims> out_axes;
-
-  // The fans are those of the same layer stored as (out, in / groups, ...), unless axes are given.
-  Filler ResolveTransposed(const Dims& shape, int64_t groups, DType dtype) const override {
-    if (in_axes || out_axes) return Resolve(shape, dtype);
-    RequireNdim(shape, 2);
-    if (shape[0] % groups != 0) {
-      Refuse("{} groups do not divide the first size of shape {}", groups, shape);
-    }
-    Dims outputs_first = shape;
-    outputs_first[0] = CountElements({shape[1], groups});
-    outputs_first[1] = shape[0] / groups;
-    return Resolve(outputs_first, dtype);
+double FactorOf(const FanScaled& noise, const Dims& shape) {
+  if (!noise.in_axes || !noise.out_axes) RequireNdim(shape, 2);
+  const Dims in = noise.in_axes.value_or(Dims{1});
+  const Dims out = noise.out_axes.value_or(Dims{0});
+  const AxisSet is_in = WithContext("in_axes", [&] { return NormalizeAxes(in, shape.size()); });
+  const AxisSet is_out = WithContext("out_axes", [&] { return NormalizeAxes(out, shape.size()); });
+  if ((is_in & is_out).any()) {
+    Refuse("in_axes {} and out_axes {} must not share an axis of shape {}", in, out, shape);
   }
-
- protected:
-  // The bound or the standard deviation is sqrt(magnitude / factor).
-  Filler WithMagnitude(double magnitude, const Dims& shape, DType dtype) const {
-    const double factor = FactorOf(shape);
-    const double scale = factor > 0 ? std::sqrt(magnitude / factor) : 0;  // 0 only if it is empty.
-    return Sampled(SamplerOf(scale, dtype), shape);
+  double fan_in = 1;
+  double fan_out = 1;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (!is_out[axis]) fan_in *= static_cast<double>(shape[axis]);
+    if (!is_in[axis]) fan_out *= static_cast<double>(shape[axis]);
   }
+  return std::array{(fan_in + fan_out) / 2, fan_in, fan_out}[static_cast<int>(noise.factor_type)];
+}
 
-  // The variance is scale / factor.
-  Filler WithVariance(double scale, const Dims& shape, DType dtype) const {
-    return WithMagnitude(rnd_type == Distribution::kUniform ? 3 * scale : scale, shape, dtype);
-  }
+Sampler SamplerOf(Distribution rnd_type, double scale, DType dtype) {
+  if (rnd_type == Distribution::kUniform) return UniformSampler(0 - scale, scale, dtype);
+  if (rnd_type == Distribution::kGaussian || scale == 0) return NormalSampler(0, scale, dtype);
+  return TruncatedNormalSampler(0, scale / kTruncatedDeviation, std::nullopt, std::nullopt, dtype);
+}
 
- private:
-  Sampler SamplerOf(double scale, DType dtype) const {
-    if (rnd_type == Distribution::kUniform) return UniformSampler(0 - scale, scale, dtype);
-    if (rnd_type == Distribution::kGaussian || scale == 0) return NormalSampler(0, scale, dtype);
-    return TruncatedNormalSampler(0, scale / kTruncatedDeviation, std::nullopt, std::nullopt,
-                                  dtype);
-  }
+// The bound or the standard deviation is sqrt(magnitude / factor).
+Filler WithMagnitude(const FanScaled& noise, double magnitude, const Dims& shape, DType dtype) {
+  const double factor = FactorOf(noise, shape);
+  const double scale = factor > 0 ? std::sqrt(magnitude / factor) : 0;  // 0 only if it is empty.
+  return Sampled(SamplerOf(noise.rnd_type, scale, dtype), shape);
+}
 
-  double FactorOf(const Dims& shape) const {
-    if (!in_axes || !out_axes) RequireNdim(shape, 2);
-    const Dims in = in_axes.value_or(Dims{1});
-    const Dims out = out_axes.value_or(Dims{0});
-    const AxisSet is_in = WithContext("in_axes", [&] { return NormalizeAxes(in, shape.size()); });
-    const AxisSet is_out =
-        WithContext("out_axes", [&] { return NormalizeAxes(out, shape.size()); });
-    if ((is_in & is_out).any()) {
-      Refuse("in_axes {} and out_axes {} must not share an axis of shape {}", in, out, shape);
-    }
-    double fan_in = 1;
-    double fan_out = 1;
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      if (!is_out[axis]) fan_in *= static_cast<double>(shape[axis]);
-      if (!is_in[axis]) fan_out *= static_cast<double>(shape[axis]);
-    }
-    return std::array{(fan_in + fan_out) / 2, fan_in, fan_out}[static_cast<int>(factor_type)];
-  }
-};
+// The variance is scale / factor.
+Filler WithVariance(const FanScaled& noise, double scale, const Dims& shape, DType dtype) {
+  const bool is_uniform = noise.rnd_type == Distribution::kUniform;
+  return WithMagnitude(noise, is_uniform ? 3 * scale : scale, shape, dtype);
+}
 
-struct Xavier : Scaled {
-  Xavier() : Scaled(Distribution::kUniform, Factor::kAverage) {}
-
-  double magnitude = 3;
-
-  Filler Resolve(const Dims& shape, DType dtype) const override {
-    return WithMagnitude(magnitude, shape, dtype);
-  }
-};
-
-struct Kaiming : Scaled {
-  Kaiming() : Scaled(Distribution::kGaussian, Factor::kIn) {}
+struct Kaiming : FanScaled {
+  Kaiming() : FanScaled(Distribution::kGaussian, Factor::kIn) {}
 
   double slope = 0;
   std::optional<double> gain;
 
   Filler Resolve(const Dims& shape, DType dtype) const override {
     if (gain && slope != 0) Refuse("give slope or gain, not both: the slope only sets the gain");
-    return WithVariance(gain ? *gain * *gain : 2 / (1 + slope * slope), shape, dtype);
+    return WithVariance(*this, gain ? *gain * *gain : 2 / (1 + slope * slope), shape, dtype);
   }
 };
 
-struct Lecun : Scaled {
-  Lecun() : Scaled(Distribution::kGaussian, Factor::kIn) {}
+struct Lecun : FanScaled {
+  Lecun() : FanScaled(Distribution::kGaussian, Factor::kIn) {}
 
   Filler Resolve(const Dims& shape, DType dtype) const override {
-    return WithVariance(1, shape, dtype);
+    return WithVariance(*this, 1, shape, dtype);
   }
 };
 
-struct VarianceScaling : Scaled {
-  VarianceScaling() : Scaled(Distribution::kTruncatedGaussian, Factor::kIn) {}
+struct VarianceScaling : FanScaled {
+  VarianceScaling() : FanScaled(Distribution::kTruncatedGaussian, Factor::kIn) {}
 
   double scale = 1;
 
   Filler Resolve(const Dims& shape, DType dtype) const override {
-    return WithVariance(scale, shape, dtype);
+    return WithVariance(*this, scale, shape, dtype);
   }
 };
 
@@ -138,6 +102,22 @@ void AxesOfFans(OpBuilder<T>& op) {
 }
 
 }  // namespace
+
+Filler FanScaled::ResolveTransposed(const Dims& shape, int64_t groups, DType dtype) const {
+  if (in_axes || out_axes) return Resolve(shape, dtype);
+  RequireNdim(shape, 2);
+  if (shape[0] % groups != 0) {
+    Refuse("{} groups do not divide the first size of shape {}", groups, shape);
+  }
+  Dims outputs_first = shape;
+  outputs_first[0] = CountElements({shape[1], groups});
+  outputs_first[1] = shape[0] / groups;
+  return Resolve(outputs_first, dtype);
+}
+
+Filler Xavier::Resolve(const Dims& shape, DType dtype) const {
+  return WithMagnitude(*this, magnitude, shape, dtype);
+}
 
 void RegisterScaledInitializers(OpRegistry& ops) {
   ops.Add<Xavier>(
