@@ -85,11 +85,16 @@ typedef enum {
 } NDFDType;
 
 /** MXNet's and DLPack's codes. MXNet's pinned (3) and shared (5) memory are taken as NDF_CPU. */
-typedef enum { NDF_CPU = 1, NDF_CUDA = 2 } NDFDeviceType;
+typedef enum {
+  NDF_CPU = 1,
+  NDF_CUDA = 2,
+  /** Arrays with a shape and a dtype but no memory. Ops on them check and give only those. */
+  NDF_META = 12
+} NDFDeviceType;
 
 typedef struct {
   int32_t type; /**< An NDFDeviceType. */
-  int32_t id;   /**< The CUDA ordinal; 0 for the CPU. */
+  int32_t id;   /**< The CUDA ordinal; otherwise 0. */
 } NDFDevice;
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
@@ -207,7 +212,7 @@ NDF_API int NDFArrayRetain(NDArrayHandle array);
 /** Drops a reference. Memory lives until its last view and export are gone. NULL is ignored. */
 NDF_API int MXNDArrayFree(NDArrayHandle array);
 
-/** The pointers stay valid as long as the handle does. */
+/** The pointers last as long as the handle. A meta array's addresses only tell views apart. */
 typedef struct {
   void* data;             /**< Element [0, ..., 0], in the device's memory. NULL is possible. */
   const int64_t* shape;   /**< `ndim` sizes. */
@@ -396,6 +401,9 @@ typedef struct {
   int32_t result; /**< An NDFResultKind. */
   /** Whether it makes sense to pass the first argument as `out`, as in Python's x.exp_(). */
   int32_t has_in_place_form;
+  /** For an NDF_RESULT_LIST that is always the same arrays, their number and names. Else 0. */
+  int32_t num_results;
+  const char* const* result_names;
 } NDFOpInfo;
 
 /** Lists the native ops, by name. */
@@ -474,6 +482,12 @@ NDF_API int MXNDArrayDetach(NDArrayHandle array, NDArrayHandle* out);
 NDF_API int NDFBackward(NDArrayHandle array, NDArrayHandle head_grad, int retain_graph);
 
 /**
+ * The same, but recorded, so that the leaves' gradients can be differentiated in turn. That mostly
+ * needs `retain_graph`. Each leaf gets a new gradient, which keeps the graph alive.
+ */
+NDF_API int NDFRecordBackward(NDArrayHandle array, NDArrayHandle head_grad, int retain_graph);
+
+/**
  * Gives the gradient of the outputs' weighted sum for each input, and changes no leaf's own. It
  * fails if the outputs do not depend on one of the inputs.
  *
@@ -487,6 +501,49 @@ NDF_API int NDFBackward(NDArrayHandle array, NDArrayHandle head_grad, int retain
 NDF_API int NDFGrad(int num_outputs, const NDArrayHandle* outputs,
                     const NDArrayHandle* grad_outputs, int num_inputs, const NDArrayHandle* inputs,
                     int create_graph, int retain_graph, NDArrayHandle* grads);
+
+/** What an NDFBackwardCallback works with. The callback owns every handle that it is given. */
+typedef struct {
+  int32_t num_outputs;
+  int32_t num_saved;
+  int32_t num_inputs;
+  /** The gradient of each output. It is zeros for one that was not used. */
+  const NDArrayHandle* grad_outputs;
+  const NDArrayHandle* saved;
+  /** For each input, whether its gradient is wanted. */
+  const int* needs_grad;
+  /**
+   * Receives a new handle to the gradient of each input, which ndforge frees, or keeps its NULL for
+   * a gradient of 0. A gradient has its input's shape, or one that the input broadcasts to.
+   */
+  NDArrayHandle* grad_inputs;
+} NDFBackwardCall;
+
+/** Returns 0 if it succeeded. While it runs, recording is on only if the pass is recorded. */
+typedef int (*NDFBackwardCallback)(void* context, const NDFBackwardCall* call);
+
+/** One call of a function that has its own gradient. */
+typedef struct {
+  const char* name; /**< For errors. */
+  int32_t num_inputs;
+  int32_t num_outputs;
+  int32_t num_saved;
+  const NDArrayHandle* inputs;
+  const NDArrayHandle* outputs; /**< What the function computed, with recording off. */
+  const NDArrayHandle* saved;   /**< What `backward` needs. It fails if one is overwritten first. */
+  NDFBackwardCallback backward;
+  /** If not NULL, it is called once, on any thread, when `context` is needed no more. */
+  void (*release)(void* context);
+  void* context;
+} NDFFunctionCall;
+
+/**
+ * Records a function's call, if recording is on and an input requires a gradient. It takes over
+ * the call's context, even if it fails.
+ *
+ * @param results  Receives a new handle for each output, whose history is this call.
+ */
+NDF_API int NDFRecordFunction(const NDFFunctionCall* call, NDArrayHandle* results);
 
 /** Gives a new handle to a leaf's gradient, or NULL if the array has none. */
 NDF_API int MXNDArrayGetGrad(NDArrayHandle array, NDArrayHandle* out);

@@ -22,6 +22,12 @@ internal static partial class Calls
 
     public static void Drop(IDisposable[] results) => Array.ForEach(results, Drop);
 
+    public static void Drop((IDisposable First, IDisposable Second) results)
+    {
+        results.First.Dispose();
+        results.Second.Dispose();
+    }
+
     // These are not inlined, so that the compiler cannot skip making their arguments.
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Drop(object result) => GC.KeepAlive(result);

@@ -55,7 +55,7 @@ _RESPELLED: dict[str, dict[str, str | None]] = {
         "math.sort": "var (values, order) = xp.sort(a); values.Dispose(); order.Dispose();",
         "math.argsort": "xp.argsort(a)",
         **dict.fromkeys(
-            ("math.topk", "math.argtopk"),
+            ("math.topk", "math.argtopk", "math.top_k"),
             "var (values, order) = xp.topk(a, 3); values.Dispose(); order.Dispose();",
         ),
         "random.gamma": "xp._standard_gamma(positive)",

@@ -110,6 +110,7 @@ REDUCTIONS = (
     *_each("logsumexp softmax log_softmax", "a, -1"),
     Row("math.sort", pytorch="xp.sort(a).values"),
     Row("math.topk", "a, 3", pytorch="xp.topk(a, 3).values"),
+    Row("math.top_k", "a, 3", pytorch="xp.topk(a, 3)"),
     Row("math.argtopk", "a, 3", pytorch="xp.topk(a, 3).indices"),
     _peers_alike("math.argsort", "a", "xp.argsort(a, stable=True)"),
 )

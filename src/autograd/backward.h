@@ -16,21 +16,23 @@ struct Head {
 enum class AfterPass : uint8_t {
   kRetain,
   kFreeSaved,  // A later pass that needs a saved value fails.
-  kForget,     // As in MXNet: what was computed is a constant from then on.
+  kDetach,     // What was computed is a constant from then on.
+};
+
+struct PassOptions {
+  AfterPass after = AfterPass::kFreeSaved;
+  bool create_graph = false;  // Whether the pass is recorded, so that its results have gradients.
 };
 
 // Adds the gradient of the heads' weighted sum to that of each leaf that it depends on. It changes
 // nothing if it fails.
-void Backward(std::span<const Head> heads, AfterPass after);
+void Backward(std::span<const Head> heads, PassOptions options);
 
-struct GradOptions {
-  AfterPass after = AfterPass::kFreeSaved;
-  bool create_graph = false;  // Whether the pass is recorded, so that its results have gradients.
-  bool allow_unused = false;  // Whether an input that the heads do not depend on gets a none array.
-};
+enum class IfUnused : uint8_t { kRefuse, kGiveNone };
 
-// The same gradient, but for these arrays and as new ones.
+// The same gradient, but for these arrays and as new ones. An input is unused if the heads do not
+// depend on it.
 std::vector<Array> GradientsOf(std::span<const Head> heads, std::span<const Array* const> inputs,
-                               GradOptions options);
+                               PassOptions options, IfUnused if_unused);
 
 }  // namespace ndforge

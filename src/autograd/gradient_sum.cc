@@ -1,6 +1,6 @@
 #include "autograd/gradient_sum.h"
 
-#include "autograd/higher_order.h"
+#include "autograd/custom_function.h"
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/map.h"
@@ -48,10 +48,9 @@ class Layout {
   // A view of `whole` itself if that has the base's strides.
   Array Select(const Array& whole, const ViewGeometry& view) const {
     if (view == base_) return whole;
-    const Array laid_out =
-        HasStrides(whole, base_.strides)
-            ? whole
-            : Recorded([&](Tape& tape) { tape.PassTo(whole); }, [&] { return Copied(whole); });
+    const Array laid_out = HasStrides(whole, base_.strides)
+                               ? whole
+                               : WithGradientOf(whole, [&] { return Copied(whole); });
     return laid_out.View(view.shape, view.strides, (view.data - base_.data) / ItemSize(dtype_));
   }
 
@@ -64,15 +63,13 @@ class Layout {
 
 void GradientSum::RecordTerm(const ViewGeometry& view, const Array& grad) {
   if (terms_ == nullptr) terms_ = Record::Create();
-  const auto gradient = [layout = Layout(*node_), view](Grad of_sum, const SavedArrays&) {
-    return layout.Select(of_sum, view);
-  };
-  terms_->inputs.push_back({{NodeOf(grad), ViewGeometry(grad)}, gradient});
+  term_views_.push_back(view);
+  terms_->inputs.push_back({{NodeOf(grad), ViewGeometry(grad)}});
 }
 
 void GradientSum::Add(const ViewGeometry& view, Array grad) {
   const Node& node = *node_;
-  if (creates_graph && RequiresGrad(grad)) RecordTerm(view, grad);
+  if (IsRecording() && RequiresGrad(grad)) RecordTerm(view, grad);
   // A 16-bit sum of two terms is rounded once, but one of many would stop growing.
   if (kHalfTypes.Has(dtype_) && ++num_terms_ == 3) {
     dtype_ = ComputeType(dtype_);
@@ -83,9 +80,7 @@ void GradientSum::Add(const ViewGeometry& view, Array grad) {
 
   // What a broadcast view repeats gets the sum of its copies.
   ViewGeometry distinct = view;
-  for (int axis = 0; axis < view.shape.size(); ++axis) {
-    if (view.strides[axis] == 0 && view.shape[axis] > 1) distinct.shape[axis] = 1;
-  }
+  distinct.shape = WithoutRepeats(view.shape, view.strides);
   grad = FitTo(std::move(grad), distinct.shape, dtype_, node.device);
 
   // A transpose or a reshape of the whole often needs no work at all.
@@ -125,10 +120,16 @@ Array GradientSum::Take() {
   Array sum = std::move(sum_);
   if (dtype_ != node_->grad_dtype()) sum = CopyOf(sum, node_->grad_dtype(), sum.device());
   if (terms_ == nullptr) return sum;
+  terms_->backward = [layout = Layout(*node_), views = std::exchange(term_views_, {})](Vjp& vjp) {
+    for (size_t i = 0; i < views.size(); ++i) {
+      if (const InputGrad term = vjp.input(i)) term.Set(layout.Select(vjp.grad(), views[i]));
+    }
+  };
   return WithHistory(sum, Node::Kind::kComputed, kGradientName, std::move(terms_));
 }
 
 Array GradientSum::TakeDense() {
+  if (terms_ != nullptr) return CopyPart(node_->base);
   const Dims strides = DenseStridesLike(sum_.shape(), node_->base.strides);
   const bool is_tight = sum_.bytes() == sum_.storage().bytes() && sum_.dtype() == node_->dtype;
   if (IsScratch() && is_tight && HasStrides(sum_, strides))
@@ -160,13 +161,11 @@ Array GradientSum::CopyPart(const ViewGeometry& view) {
   const Array sum = Take();
   Add(node_->base, sum);
   const Array part = Layout(*node_).Select(sum, view);
-  return Recorded([&](Tape& tape) { tape.PassTo(part); },
-                  [&] {
-                    Array copy(view.shape, DenseStridesLike(view.shape, view.strides), node_->dtype,
-                               node_->device);
-                    Copy(copy, part);
-                    return copy;
-                  });
+  return WithGradientOf(part, [&] {
+    Array copy(view.shape, DenseStridesLike(view.shape, view.strides), node_->dtype, node_->device);
+    Copy(copy, part);
+    return copy;
+  });
 }
 
 }  // namespace ndforge

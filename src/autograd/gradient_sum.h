@@ -1,13 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "autograd/graph.h"
 
 namespace ndforge {
 
 // Collects a node's gradient from those of the views that were used. This stands in for the
-// gradient of every op that makes a view. If `creates_graph`, the sum is one recorded step.
+// gradient of every op that makes a view. In a recorded pass, the sum is one recorded step.
 class GradientSum {
  public:
   explicit GradientSum(std::shared_ptr<Node> node)
@@ -44,6 +45,7 @@ class GradientSum {
   int num_terms_ = 0;
   Array sum_;
   std::shared_ptr<Record> terms_;  // Those that have a history, if there are any.
+  std::vector<ViewGeometry> term_views_;
 };
 
 }  // namespace ndforge

@@ -51,7 +51,10 @@ std::shared_ptr<const Array> PeekGrad(const Array& leaf) {
 Array GradOf(const Array& leaf) {
   // Whatever the caller records into it must not become the leaf's own history.
   const std::shared_ptr<const Array> grad = PeekGrad(leaf);
-  return grad != nullptr ? grad->Detached() : Array();
+  if (grad == nullptr) return {};
+  const std::shared_ptr<Node> node = NodeOf(*grad);
+  return node == nullptr ? grad->Detached()
+                         : WithHistory(*grad, node->op_name, {node, ViewGeometry(*grad)});
 }
 
 void SetGrad(const Array& leaf, const Array& grad) {

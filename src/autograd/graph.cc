@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "autograd/gradients.h"
+#include "autograd/vjp.h"
 #include "base/os.h"
+#include "launch/copy.h"
 
 namespace ndforge {
 namespace {
@@ -18,7 +20,14 @@ struct History final : Attachment {
   History() { ++live_histories; }
   History(const History&) = delete;
   History& operator=(const History&) = delete;
-  ~History() override { --live_histories; }
+  ~History() override {
+    --live_histories;
+    if (node == nullptr || node->kind != Node::Kind::kLeaf) return;
+    // A recorded gradient leads back to its leaf, so the two would keep each other alive.
+    node->has_arrays = false;
+    const std::shared_ptr<const Array> grad = GetGuarded(node->grad);
+    if (grad != nullptr && RequiresGrad(*grad)) SetGuarded(node->grad, {});
+  }
 
   std::shared_ptr<Node> node;
   uint64_t version = 0;  // The storage's, when `node` was set.
@@ -67,7 +76,7 @@ std::shared_ptr<Node> NodeOf(const Array& x) {
   std::shared_ptr<Node> node = history.node;
   const bool is_current = history.version == x.storage().version();
   lock.unlock();
-  if (node == nullptr || is_current || node->is_forgotten || node->kind == Node::Kind::kLeaf)
+  if (node == nullptr || is_current || node->is_detached || node->kind == Node::Kind::kLeaf)
     return node;
   return std::make_shared<Node>(Node::Kind::kOverwritten, node->op_name, node->base, node->dtype,
                                 node->device);
@@ -85,6 +94,24 @@ void SetNode(const Array& x, std::shared_ptr<Node> node) {
   history.dtype = node != nullptr ? node->dtype : DType::kBool;
   history.version = x.storage().version();
   std::swap(history.node, node);
+}
+
+Array WithHistory(const Array& values, Node::Kind kind, const char* op_name,
+                  std::shared_ptr<Record> record, int output) {
+  Array result = values.MayOverlapItself() ? CopyOf(values) : values.Detached();
+  auto node =
+      std::make_shared<Node>(kind, op_name, ViewGeometry(result), result.dtype(), result.device());
+  node->record = std::move(record);
+  node->output = output;
+  SetNode(result, std::move(node));
+  return result;
+}
+
+Array WithHistory(const Array& values, const char* op_name, const Edge& edge) {
+  std::shared_ptr<Record> identity = Record::Create();
+  identity->inputs.push_back({edge});
+  identity->backward = [](Vjp& vjp) { vjp.input(0).Set(vjp.grad()); };
+  return WithHistory(values, Node::Kind::kComputed, op_name, std::move(identity));
 }
 
 }  // namespace ndforge

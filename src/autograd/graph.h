@@ -18,33 +18,31 @@ namespace ndforge {
 
 // Where an array's elements lie, without keeping them alive.
 struct ViewGeometry {
+  ViewGeometry() {}  // NOLINT(modernize-use-equals-default): that would zero every axis.
   explicit ViewGeometry(const Array& x)
       : data(x.data()), shape(x.shape()), strides(x.strides()), size(x.size()) {}
 
   bool operator==(const ViewGeometry&) const = default;
 
-  std::byte* data;
+  std::byte* data = nullptr;
   Dims shape;
   Dims strides;
-  int64_t size;
+  int64_t size = 0;
 };
 
-class SavedArrays;
+class Vjp;
 struct Node;
 
 // A use of some elements of what a node wrote.
 struct Edge {
-  std::shared_ptr<Node> node;
+  std::shared_ptr<Node> node;  // Null for a constant.
   ViewGeometry view;
 };
 
-// One recorded call.
+// One recorded call. Each of its outputs that has a gradient has a node, which points here.
 struct Record {
   struct Input {
     Edge edge;
-    // From an output's gradient to this input's, up to broadcasting, dtype and device.
-    std::function<Array(const Array& grad, const SavedArrays& saved)> gradient;
-    int output = 0;                  // The result, or from 1 on, a value that the call kept.
     const void* argument = nullptr;  // The array's address, which serves only to tell it apart.
   };
 
@@ -53,11 +51,20 @@ struct Record {
 
   SmallVector<Input> inputs;
   SmallVector<std::shared_ptr<SavedValue>> saved;
-  bool shares_work = false;  // If so, the inputs' gradients are all run, in order.
+  std::function<void(Vjp&)> backward;
+  int num_outputs = 1;  // Its results, and then any saved values that have gradients.
+  SmallVector<std::weak_ptr<Node>> results;  // If there are several, since they are freed together.
+  uint64_t order = 0;                        // That of its first node.
   // If the call wrote into an existing array: which elements, and what had written the others.
   std::optional<ViewGeometry> written;
   std::shared_ptr<Node> previous;
   Record* next_to_free = nullptr;
+};
+
+// Takes over from the default, which adds each backward pass's gradient to a leaf's.
+struct Accumulator {
+  virtual ~Accumulator() = default;
+  virtual void Accumulate(const Array& total, const Array& grad) = 0;
 };
 
 // One state of a buffer.
@@ -68,7 +75,7 @@ struct Node {
   Node(Kind node_kind, const char* op, const ViewGeometry& whole, DType its_dtype,
        Device its_device);
 
-  // Only MXNet's front ends make leaves of integers.
+  // Integers have a gradient only if they come from a leaf of integers.
   DType grad_dtype() const { return kFloatTypes.Has(dtype) ? dtype : DType::kFloat64; }
 
   const Kind kind;
@@ -83,11 +90,12 @@ struct Node {
   std::shared_ptr<Record> record;     // Null once its saved values have been freed.
   std::shared_ptr<const Array> grad;  // A leaf's, if it has one.
 
-  std::atomic<bool> is_forgotten = false;
-  std::atomic<bool> is_fresh = false;  // Set by each pass that reaches a leaf.
+  std::atomic<bool> is_detached = false;  // If so, it has become a constant.
 
+  // These are for a leaf.
+  std::atomic<bool> has_arrays = true;  // Or else nothing can ask for its gradient any more.
   ObjectLock accumulation;
-  bool accumulates = true;  // Or else each backward pass replaces a leaf's gradient.
+  std::shared_ptr<Accumulator> accumulator;
 };
 
 // Guards the pointers between storages, nodes and records. Nothing is allocated or freed under it.
@@ -115,5 +123,12 @@ void MakeRoomForNode(const Array& x);
 
 // Says that x's buffer now holds what `node` describes, or with null, a constant.
 void SetNode(const Array& x, std::shared_ptr<Node> node);
+
+// The same values, in a buffer whose history is that they are an output of `record`.
+Array WithHistory(const Array& values, Node::Kind kind, const char* op_name,
+                  std::shared_ptr<Record> record, int output = 0);
+
+// The same, for values that are those at the end of `edge`.
+Array WithHistory(const Array& values, const char* op_name, const Edge& edge);
 
 }  // namespace ndforge

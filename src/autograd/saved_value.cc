@@ -13,11 +13,7 @@ namespace {
 
 // x without the repeats of a broadcast.
 Array Distinct(const Array& x) {
-  Dims shape = x.shape();
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (x.strides()[axis] == 0) shape[axis] = 1;
-  }
-  return x.View(shape, x.strides());
+  return x.View(WithoutRepeats(x.shape(), x.strides()), x.strides());
 }
 
 // Laid out like x, so that what is computed from it rounds in the same way.

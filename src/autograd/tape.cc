@@ -1,5 +1,7 @@
 #include "autograd/tape.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "launch/copy.h"
 
@@ -22,13 +24,20 @@ Record& Tape::record() {
   return *record_;
 }
 
-void Tape::PassTo(const ArrayOrScalar& input) {
-  Pull(input, [](const Array& grad) { return grad; });
+bool Tape::SetInputs(std::span<const Array* const> inputs, int num_outputs) {
+  const auto has_history = [](const Array* x) { return x != nullptr && RequiresGrad(*x); };
+  if (std::ranges::none_of(inputs, has_history)) return false;
+  record().num_outputs = num_outputs;
+  record_->inputs.reserve(inputs.size());
+  for (const Array* x : inputs) {
+    record_->inputs.push_back({x != nullptr ? Edge{NodeOf(*x), ViewGeometry(*x)} : Edge(), x});
+  }
+  return true;
 }
 
-void Tape::AddInput(const Array& input, decltype(Record::Input::gradient) gradient) {
-  record().inputs.push_back(
-      {{NodeOf(input), ViewGeometry(input)}, std::move(gradient), output_, &input});
+void Tape::SetBackward(std::span<const Array* const> inputs, int num_outputs,
+                       std::function<void(Vjp&)> backward) {
+  if (SetInputs(inputs, num_outputs)) record_->backward = std::move(backward);
 }
 
 int Tape::Save(const Array& x) {
@@ -43,13 +52,13 @@ int Tape::Save(const Array& x) {
   return static_cast<int>(record_->saved.size()) - 1;
 }
 
-int Tape::Save(Produced value) {
+int Tape::Save(OpOutput value) {
   record().saved.emplace_back();
   return promised_.emplace_back(record_->saved.size() - 1, value).first;
 }
 
 Tape::OperandSlot Tape::Save(const ArrayOrScalar& x) {
-  return {x.array != nullptr ? Save(*x.array) : -1, x.scalar};
+  return {x.array != nullptr ? Save(*x.array) : kNotSaved, x.scalar};
 }
 
 Tape::KeySlot Tape::Save(const IndexKey& key) {
@@ -60,24 +69,22 @@ Tape::KeySlot Tape::Save(const IndexKey& key) {
   return {key, first_index};
 }
 
-const Array& Tape::Load(int index, const SavedArrays& saved) { return saved[index]; }
-
-ArrayOrScalar Tape::Load(const OperandSlot& slot, const SavedArrays& saved) {
-  return slot.index < 0 ? ArrayOrScalar(slot.number) : Load(slot.index, saved);
+ArrayOrScalar Tape::Load(const OperandSlot& slot, Vjp& vjp) {
+  return slot.index == kNotSaved ? ArrayOrScalar(slot.number) : vjp.saved(slot.index);
 }
 
-IndexKey Tape::Load(const KeySlot& slot, const SavedArrays& saved) {
+IndexKey Tape::Load(const KeySlot& slot, Vjp& vjp) {
   IndexKey key = slot.key;
   int index = slot.first_index;
   for (IndexItem& item : key) {
-    if (std::holds_alternative<const Array*>(item)) item = &Load(index++, saved);
+    if (std::holds_alternative<const Array*>(item)) item = &vjp.saved(index++);
   }
   return key;
 }
 
 bool Tape::CanCarryGradient(DType dtype) const {
   const auto is_integer = [](const Record::Input& input) {
-    return kIntegerTypes.Has(input.edge.node->dtype);
+    return input.edge.node != nullptr && kIntegerTypes.Has(input.edge.node->dtype);
   };
   return kFloatTypes.Has(dtype) || (kIntegerTypes.Has(dtype) && has_inputs() &&
                                     std::ranges::any_of(record_->inputs, is_integer));
@@ -100,24 +107,26 @@ void Tape::CheckTarget(const Node* previous) const {
       "or write to a copy");
 }
 
-void Tape::Fulfil(Produced which, const Array& value) {
+void Tape::SaveOutput(OpOutput which, const Array& value) {
   for (const auto& [index, promised] : promised_) {
-    if (promised.which != which.which) continue;
-    const bool is_pending = which.which == kResult.which && !target_.is_none();
+    if (promised != which) continue;
+    const bool is_pending = which == kResult && !target_.is_none();
     record_->saved[index] =
         SavedValue::Of(value, is_pending ? SavedValue::When::kAfterWrite : SavedValue::When::kNow);
-    record_->saved[index]->output = promised.output;
+    record_->saved[index]->output = which.index;
   }
 }
 
-std::shared_ptr<Node> Tape::NodeFor(const char* op_name, const Array& result,
-                                    const Node* previous) {
-  Fulfil(kResult, result);
+std::shared_ptr<Node> Tape::NodeFor(const char* op_name, const Array& result, const Node* previous,
+                                    int output) {
+  SaveOutput({output}, result);
   auto node = std::allocate_shared<Node>(SmallAllocator<Node>(), Node::Kind::kComputed, op_name,
                                          previous != nullptr ? previous->base : BaseOf(result),
                                          result.dtype(), result.device());
   if (node->base != ViewGeometry(result)) record().written.emplace(result);
+  if (!std::exchange(has_node_, true)) record_->order = node->order;
   node->record = record_;
+  node->output = output;
   MakeRoomForNode(result);
   return node;
 }
@@ -132,16 +141,25 @@ std::optional<std::shared_ptr<Node>> Tape::NodeAfterWrite(const char* op_name,
 }
 
 void Tape::RecordNew(const char* op_name, Output& out, bool records) {
-  out.ForEachNew([&](Array& result) {
+  const std::span<Array> results = out.new_results();
+  for (int output = 0; output < std::ssize(results); ++output) {
+    Array& result = results[output];
     if (RequiresGrad(result)) {  // It is a view.
       if (!records) result = result.Detached();
-      return;
+      continue;
     }
     CheckResult(result.dtype());
-    if (!has_inputs() || !CanCarryGradient(result.dtype())) return;
-    SetNode(result, NodeFor(op_name, result, nullptr));
-    record_ = nullptr;
-  });
+    if (!has_inputs()) continue;
+    if (output >= record_->num_outputs || !CanCarryGradient(result.dtype())) {
+      SaveOutput({output}, result);
+      continue;
+    }
+    // A record can tell which elements it wrote for one result only.
+    if (results.size() > 1 && !FillsItsStorage(result)) result = CopyOf(result);
+    std::shared_ptr<Node> node = NodeFor(op_name, result, nullptr, output);
+    if (results.size() > 1) record_->results.push_back(node);
+    SetNode(result, std::move(node));
+  }
 }
 
 void Tape::BeforeRun(const char* op_name, Output& out, bool records) {
@@ -153,14 +171,14 @@ void Tape::BeforeRun(const char* op_name, Output& out, bool records) {
       next_ = NodeAfterWrite(op_name, std::move(previous));
     }
   }
-  if (!promised_.empty()) out.KeepIn(*this);
+  if (!promised_.empty()) out.SaveIn(*this);
 }
 
 void Tape::AfterRun(const char* op_name, Output& out, bool records) {
   // The call has written what it promised, and so raised those versions.
   for (const auto& [index, promised] : promised_) {
     const std::shared_ptr<SavedValue>& saved = record_->saved[index];
-    if (saved != nullptr) saved->Refresh(promised.which == kResult.which ? &target_ : nullptr);
+    if (saved != nullptr) saved->Refresh(promised == kResult ? &target_ : nullptr);
   }
   if (target_.is_none()) return RecordNew(op_name, out, records);
   if (next_) SetNode(target_, std::move(*next_));

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
-#include "autograd/higher_order.h"
+#include "autograd/grad_mode.h"
 #include "base/error.h"
+#include "core/views.h"
 #include "launch/copy.h"
+#include "launch/map.h"
 #include "launch/reduce.h"
 
 namespace ndforge {
@@ -15,14 +17,8 @@ template <class Visit>
 void ForEachSource(const Node& node, const Record& record, const Visit& visit) {
   if (record.previous != nullptr && node.kind != Node::Kind::kSaved) visit(record.previous);
   for (const Record::Input& input : record.inputs) {
-    if (input.output == node.output) visit(input.edge.node);
+    if (input.edge.node != nullptr) visit(input.edge.node);
   }
-}
-
-float GreatestOf(const Array& x) {
-  const auto maximum = Reduction::Of<scalar::MaxReduction>(DType::kFloat32);
-  const Array on_host = CopyOf(Reduce(maximum, x, AllAxes(x.ndim())), DType::kFloat32, Device());
-  return *reinterpret_cast<const float*>(on_host.data());
 }
 
 }  // namespace
@@ -86,17 +82,17 @@ void Targets::NoteUse(const Node& node, const ViewGeometry& view) {
 void Targets::RequireOneWayTo(size_t position, const std::shared_ptr<Node>& node) const {
   const ViewGeometry input(*inputs_[position]);
   if (input == node->base || input.size == 0 || uses_.at(node->order).size() < 2) return;
-  const GraphMode unrecorded(false);
+  const GradModeScope unrecorded(GradMode::kBypass);
   const Array one({}, DType::kFloat32, node->device);
   Fill(one, Scalar(true).As(one.dtype()));
   GradientSum counts(node);
   for (ViewGeometry view : uses_.at(node->order)) {
-    for (int axis = 0; axis < view.shape.size(); ++axis) {
-      if (view.strides[axis] == 0 && view.shape[axis] > 1) view.shape[axis] = 1;
-    }
+    view.shape = WithoutRepeats(view.shape, view.strides);
     counts.Add(view, one);
   }
-  if (GreatestOf(counts.CopyPart(input)) <= 1) return;
+  const Array is_shared(input.shape, DType::kBool, node->device);
+  Map(scalar::LessFn(), {DType::kFloat32, DType::kBool}, is_shared, {1, counts.CopyPart(input)});
+  if (!IsAnyTrue(is_shared)) return;
   Refuse(
       "input {} is a view whose elements were used through several views, so its share of their "
       "gradient is unclear; compute the outputs from a copy of it, and ask for that",

@@ -17,7 +17,7 @@ namespace ndforge {
 
 // Formulas are numbered by their place in a list, so a backend fits only the release that it was
 // built with. The number covers this file's layout between releases.
-inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/7";
+inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/8";
 
 struct [[nodiscard]] Status {
   NDFErrorKind kind = NDF_NO_ERROR;
@@ -148,6 +148,7 @@ struct TransferTask {
 // Work that a backend may do in one step, and that otherwise takes several.
 enum class Fusion : uint8_t {
   kConvertedTotals,  // `reduce` writes any dtype, not only the Total type, if lines have one part.
+  kShortCircuit,     // `reduce` stops reading a line of bools once its extreme is known.
   kSquaredDeviations,  // The kernel of that name.
   kSoftmax,            // The kernel of that name.
 };

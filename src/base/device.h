@@ -17,6 +17,8 @@ struct Device {
   static Device From(int type, int id);
 
   bool is_cpu() const { return type == NDF_CPU; }
+  bool is_cuda() const { return type == NDF_CUDA; }
+  bool is_meta() const { return type == NDF_META; }
   bool operator==(const Device&) const = default;
 };
 

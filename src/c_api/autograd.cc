@@ -20,6 +20,17 @@ Head HeadOf(NDArrayHandle array, NDArrayHandle weights, std::string_view caller)
   return head;
 }
 
+PassOptions OptionsOf(int retain_graph, bool create_graph) {
+  return {retain_graph != 0 ? AfterPass::kRetain : AfterPass::kFreeSaved, create_graph};
+}
+
+int RunBackward(NDArrayHandle array, NDArrayHandle head_grad, PassOptions options) {
+  return Guard([&] {
+    const Head head = HeadOf(array, head_grad, "backward");
+    Backward({&head, 1}, options);
+  });
+}
+
 }  // namespace
 
 int NDFSetGradEnabled(int enabled, int* previous) {
@@ -66,10 +77,11 @@ int MXNDArrayDetach(NDArrayHandle array, NDArrayHandle* out) {
 }
 
 int NDFBackward(NDArrayHandle array, NDArrayHandle head_grad, int retain_graph) {
-  return Guard([&] {
-    const Head head = HeadOf(array, head_grad, "backward");
-    Backward({&head, 1}, retain_graph != 0 ? AfterPass::kRetain : AfterPass::kFreeSaved);
-  });
+  return RunBackward(array, head_grad, OptionsOf(retain_graph, false));
+}
+
+int NDFRecordBackward(NDArrayHandle array, NDArrayHandle head_grad, int retain_graph) {
+  return RunBackward(array, head_grad, OptionsOf(retain_graph, true));
 }
 
 int NDFGrad(int num_outputs, const NDArrayHandle* outputs, const NDArrayHandle* grad_outputs,
@@ -90,9 +102,7 @@ int NDFGrad(int num_outputs, const NDArrayHandle* outputs, const NDArrayHandle* 
       handles.push_back(Ref<NDFArray>(new NDFArray));
     }
     std::vector<Array> gradients =
-        GradientsOf(heads, arrays,
-                    {.after = retain_graph != 0 ? AfterPass::kRetain : AfterPass::kFreeSaved,
-                     .create_graph = create_graph != 0});
+        GradientsOf(heads, arrays, OptionsOf(retain_graph, create_graph != 0), IfUnused::kRefuse);
     for (size_t i = 0; i < results.size(); ++i) {
       handles[i]->array = std::move(gradients[i]);
       results[i] = handles[i].release();

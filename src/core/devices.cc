@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/long_call.h"
 #include "base/os.h"
+#include "core/meta_backend.h"
 #include "cpu/kernels.h"
 #include "cpu/settings.h"
 
@@ -79,6 +80,7 @@ const Backend& BackendFor(Device device) {
     cpu::LoadSettings();
     return cpu::kBackend;
   }
+  if (device.is_meta()) return kMetaBackend;
   std::unique_ptr<Cuda> attempt;
   const Cuda& cuda = GetCuda(attempt);
   if (!cuda.problem.empty()) Fail(NDF_DEVICE_ERROR, "CUDA is unavailable: {}", cuda.problem);
@@ -91,7 +93,8 @@ const Backend& BackendFor(Device device) {
 }
 
 const Backend& LoadedBackend(Device device) noexcept {
-  return device.is_cpu() ? cpu::kBackend : *loaded_cuda.load(std::memory_order_acquire)->backend;
+  if (device.is_cuda()) return *loaded_cuda.load(std::memory_order_acquire)->backend;
+  return device.is_cpu() ? cpu::kBackend : kMetaBackend;
 }
 
 int GpuCount() {
@@ -100,7 +103,7 @@ int GpuCount() {
 }
 
 Queue QueueFor(Device device) noexcept {
-  return {.device = device.id, .stream = device.is_cpu() ? nullptr : streams[device.id]};
+  return {.device = device.id, .stream = device.is_cuda() ? streams[device.id] : nullptr};
 }
 
 void SetStream(Device device, void* stream) {
@@ -118,7 +121,7 @@ bool UsesOtherStreams() noexcept { return uses_other_streams; }
 void FailWith(Status status, Device device) { Fail(status.kind, "{}: {}", device, status.message); }
 
 void Synchronize(Device device) {
-  if (!device.is_cpu()) AnnounceLongCall();
+  if (device.is_cuda()) AnnounceLongCall();
   Check(BackendFor(device).synchronize(device.id), device);
 }
 

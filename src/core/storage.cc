@@ -89,13 +89,15 @@ Ref<Storage> Storage::Allocate(int64_t bytes, Device device) {
     Fail(status.kind, "cannot allocate {} bytes on {}: {}", bytes, device, status.message);
   }
   storage->data_ = static_cast<std::byte*>(data);
+  if (device.is_meta()) return storage;  // There is nothing to count or to release.
   storage->is_from_backend_ = true;
   held_bytes += bytes;
   return storage;
 }
 
 Ref<Storage> Storage::Adopt(std::byte* data, int64_t bytes, Device device, Owner owner) {
-  if (!device.is_cpu()) BackendFor(device);
+  if (device.is_meta()) Refuse("a meta array has no memory, so it cannot view any");
+  if (device.is_cuda()) BackendFor(device);
   Ref<Storage> storage = Create(bytes, device, 0);
   storage->data_ = data;
   storage->is_adopted_ = true;
@@ -113,6 +115,7 @@ Ref<Storage> Storage::Alias(std::byte* data, int64_t bytes) {
 }
 
 void Storage::BeginExport() {
+  if (device_.is_meta()) Refuse("a meta array has no memory to share");
   root_->was_exported_.store(true, std::memory_order_relaxed);
   ++root_->exports_;
   if (root_->is_watched_) watched.Add(*root_);
@@ -163,7 +166,7 @@ void Storage::DropHold() noexcept {
     exports_ = 0;  // A raw pointer's export has no end of its own.
     watched.Remove(*this);
   }
-  if (!device_.is_cpu()) {
+  if (device_.is_cuda()) {
     // The backend's release is ordered after the default stream only, and an owner's after nothing.
     const bool may_be_in_use =
         is_from_backend_ ? was_exported_ || UsesOtherStreams() : owner_ != nullptr;

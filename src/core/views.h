@@ -57,6 +57,14 @@ std::optional<Array> ReshapeView(const Array& x, const Dims& shape);
 // Stretches axes of size one, and adds leading ones. Fails unless BroadcastsTo().
 Array BroadcastTo(const Array& x, const Dims& shape);
 
+// The shape with size one along each axis that a broadcast has stretched.
+inline Dims WithoutRepeats(Dims shape, const Dims& strides) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (strides[axis] == 0 && shape[axis] > 1) shape[axis] = 1;
+  }
+  return shape;
+}
+
 // Whether NumPy's rules stretch `shape` to `target`.
 bool BroadcastsTo(const Dims& shape, const Dims& target);
 

@@ -16,8 +16,9 @@ Status Unsupported(Queue /*queue*/, const Task& /*task*/) noexcept {
   return {.kind = NDF_INTERNAL_ERROR, .message = "the CPU has no such kernel"};
 }
 
-bool Supports(Fusion fusion, const LineShape& /*shape*/) noexcept {
-  return fusion == Fusion::kConvertedTotals;
+bool Supports(Fusion fusion, const LineShape& shape) noexcept {
+  return fusion == Fusion::kConvertedTotals ||
+         (fusion == Fusion::kShortCircuit && CanShortCircuit(shape));
 }
 
 Status CountDevices(int* count) noexcept {

@@ -17,6 +17,7 @@ void Copy(const Loop& loop) noexcept;
 void Map(const MapTask& task) noexcept;
 void Sample(const SampleTask& task) noexcept;
 int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept;
+bool CanShortCircuit(const LineShape& shape) noexcept;
 void Reduce(const ReduceTask& task) noexcept;
 void Scan(const ScanTask& task) noexcept;
 Status Sort(Queue queue, const SortTask& task) noexcept;

@@ -18,6 +18,10 @@ bool RunsAlong(int64_t lines, int64_t length, bool is_dense) {
 
 int64_t PartLength(bool runs_along) { return runs_along ? 32768 : 256; }
 
+int64_t PartLength(const ReduceTask& task, bool runs_along) {
+  return task.parts == 1 ? task.length : PartLength(runs_along);
+}
+
 // Reduces one part of some lines at a time, on one thread.
 class LineReducer {
  public:
@@ -25,12 +29,14 @@ class LineReducer {
       : task_(task),
         kernel_(kernel),
         runs_along_(runs_along),
+        is_of_mask_(task.loop.operands[ReduceTask::kInput].dtype == DType::kBool &&
+                    task.dtype == DType::kUInt8),
         total_dtype_(task.loop.operands[ReduceTask::kCenter].dtype) {}
 
   // Each plane is one row of `lines` elements.
   void Run(const Plane& starts, const Plane& centers, Plane out, int64_t lines, int64_t part) {
-    const int64_t first = part * PartLength(runs_along_);
-    const int64_t length = std::min(PartLength(runs_along_), task_.length - first);
+    const int64_t first = part * PartLength(task_, runs_along_);
+    const int64_t length = std::min(PartLength(task_, runs_along_), task_.length - first);
     const Plane totals = Plane::Packed(totals_.bytes.data(), total_dtype_, lines);
     if (centers.data != staged_centers_ || lines > staged_lines_) {
       CopyTile(Plane::Packed(centers_.bytes.data(), total_dtype_, lines), centers, 1, lines);
@@ -39,7 +45,10 @@ class LineReducer {
     }
     kernel_.reset(totals.data, lines);
 
-    const Plane elements{starts.data + first * task_.stride, starts.dtype, task_.stride,
+    // Only to locate an extreme must true be 1.
+    const DType dtype =
+        is_of_mask_ && task_.output_positions == nullptr ? task_.dtype : starts.dtype;
+    const Plane elements{starts.data + first * task_.stride, dtype, task_.stride,
                          starts.col_stride};
     if (runs_along_ && IsOneRun(elements, length)) {
       RunAlongWholeLines(elements, length, lines);
@@ -69,11 +78,11 @@ class LineReducer {
     return ElementsIn(kTileBytes, std::max(ItemSize(block.dtype), ItemSize(task_.dtype)));
   }
 
-  // Whether a kernel can take a line whole. To locate an extreme a line is read again, so it must
-  // be short.
+  // Whether a kernel can take a line whole. It must be short if it is read again to locate an
+  // extreme, or if its start may settle it.
   bool IsOneRun(const Plane& elements, int64_t length) const {
     return elements.dtype == task_.dtype && task_.stride == ItemSize(task_.dtype) &&
-           (task_.output_positions == nullptr || length <= Capacity(elements));
+           ((task_.output_positions == nullptr && !is_of_mask_) || length <= Capacity(elements));
   }
 
   void RunAlongWholeLines(const Plane& elements, int64_t length, int64_t lines) {
@@ -101,10 +110,12 @@ class LineReducer {
     };
     const int64_t offset = line * ItemSize(total_dtype_);
     std::byte* total = totals_.bytes.data() + offset;
+    const bool starts_true = *total != std::byte{0};
     int64_t best = 0;
     for (int64_t start = 0; start < length; start += run) {
       const int64_t count = std::min(run, length - start);
       if (kernel_.along(run_at(start), count, centers_.bytes.data() + offset, total)) best = start;
+      if (is_of_mask_ && (*total != std::byte{0}) != starts_true) break;
     }
     if (!locates) return;
     const int64_t found = kernel_.locate_along(run_at(best), std::min(run, length - best), total);
@@ -151,6 +162,7 @@ class LineReducer {
   const ReduceTask& task_;
   const ReduceKernel& kernel_;
   bool runs_along_;
+  bool is_of_mask_;  // If so, the reduction is an extreme.
   DType total_dtype_;
   const std::byte* staged_centers_ = nullptr;  // Often the same zero for every tile.
   int64_t staged_lines_ = 0;
@@ -166,11 +178,16 @@ int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept {
   return std::max<int64_t>(DivideUp(length, PartLength(RunsAlong(lines, length, is_dense))), 1);
 }
 
+// A position within a part has 32 bits.
+bool CanShortCircuit(const LineShape& shape) noexcept {
+  return RunsAlong(shape.lines, shape.length, shape.is_dense) && shape.length <= INT32_MAX;
+}
+
 void Reduce(const ReduceTask& task) noexcept {
   constexpr int64_t kTileWork = 16384;
   const ReduceKernel kernel = FindReduceKernel(task);
   const bool runs_along = RunsAlong(task.loop.size, task.length, task.is_dense);
-  const int64_t part_length = std::clamp<int64_t>(task.length, 1, PartLength(runs_along));
+  const int64_t part_length = std::max<int64_t>(PartLength(task, runs_along), 1);
   // Short lines that must be turned on their side fit in the staging buffer whole.
   const int64_t turned = task.is_dense ? kTileBytes / 4 / part_length / 16 * 16 : kTileBytes;
   // Interleaved lines share a tile, and so their trip through the cache.

@@ -22,6 +22,8 @@ std::span<std::byte> BytesOf(const Array& contiguous) {
   return {contiguous.data(), static_cast<size_t>(contiguous.bytes())};
 }
 
+bool HoldsValues(const Array& array) { return array.size() > 0 && !array.device().is_meta(); }
+
 bool IsPlainMemory(const Array& array) { return array.device().is_cpu() && array.is_contiguous(); }
 
 // Visits views that fit the staging memory, and that cover the array in row-major order.
@@ -50,7 +52,7 @@ Array InStoredOrder(const ReadTask& task) {
 
 // Zero if the elements can be read straight into the array.
 int64_t StagingBytesFor(const ReadTask& task) {
-  if (task.array.size() == 0) return 0;
+  if (!HoldsValues(task.array)) return 0;
   if (IsPlainMemory(InStoredOrder(task)) && !task.stored->is_big_endian) return 0;
   return std::min(task.array.bytes(), kStagingBytes);
 }
@@ -95,7 +97,7 @@ ElementReader::ElementReader(std::span<const ReadTask> tasks) : rounds_(1) {
     rounds_.back().bytes += bytes.size();
   };
   for (const ReadTask& task : tasks) {
-    if (task.array.size() == 0) continue;
+    if (!HoldsValues(task.array)) continue;
     int64_t offset = task.stored->offset;
     if (StagingBytesFor(task) == 0) {
       add(offset, BytesOf(InStoredOrder(task)));

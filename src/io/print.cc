@@ -98,6 +98,7 @@ std::string Print(const Array& array, int indent) {
   if (indent < 0 || indent > kLineWidth) {
     Refuse("indent must be from 0 to {}, but is {}", kLineWidth, indent);
   }
+  if (array.device().is_meta()) return "...";
   return array.size() == 0 ? "[]" : Printer(array).Print(indent);
 }
 

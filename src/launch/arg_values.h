@@ -1,6 +1,7 @@
 // The arguments that are made of other values. Their arrays are borrowed during the call.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <variant>
 
@@ -15,10 +16,15 @@ struct ArrayOrScalar {
   ArrayOrScalar() = default;
   ArrayOrScalar(const Array& value) : array(&value) {}
   ArrayOrScalar(const Scalar& value) : scalar(value) {}
+  ArrayOrScalar(double value) : scalar(value) {}
+  ArrayOrScalar(std::signed_integral auto value) : scalar(int64_t{value}) {}
 
   const Array* array = nullptr;
   Scalar scalar;  // Unless there is an array.
 };
+
+// As an argument: an array or a number.
+using Term = const ArrayOrScalar&;
 
 using Arrays = SmallVector<const Array*>;
 

@@ -1,5 +1,6 @@
 #include "launch/copy.h"
 
+#include "base/error.h"
 #include "base/long_call.h"
 #include "core/views.h"
 #include "launch/loop_builder.h"
@@ -20,6 +21,9 @@ void CopyOnDevice(const Array& to, const Source& from) {
 
 // Only plain bytes can cross, so each side rearranges on its own device.
 void CopyAcrossDevices(const Array& to, const Array& from) {
+  if (from.device().is_meta())
+    Refuse("a meta array has a shape and a dtype, but no values to read");
+  if (to.device().is_meta()) return to.storage().NoteWrite();
   const Array sent = Contiguous(from);
   const bool arrives_in_place =
       to.is_contiguous() && to.dtype() == from.dtype() && to.size() == from.size();

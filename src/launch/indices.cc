@@ -58,7 +58,7 @@ Array CheckedIndices(const Array& indices, int axis, int64_t size, Device device
   RequireReachable(indices, device);
   // Indices from the host are checked there, which spares a wait for the device.
   Array checked = Contiguous(indices, DType::kInt64, indices.device());
-  if (!checked.device().is_cpu()) AnnounceLongCall();
+  if (checked.device().is_cuda()) AnnounceLongCall();
   const bool is_unsigned = indices.dtype() == DType::kUInt64;
   bool is_any_outside = false;
   const LocateTask task{.indices = IntegersOf(checked).data(),
@@ -87,21 +87,21 @@ Array OffsetsOf(const Array& indices, int64_t size, int64_t first, int64_t step)
 Array TruePositions(const Array& mask, Device device) {
   RequireReachable(mask, device);
   if (mask.size() == 0) return {{0}, DType::kInt64, device};
+  if (mask.device().is_meta()) {
+    Refuse("the result's shape depends on the mask's values, which a meta array does not have");
+  }
+  if (device.is_meta()) return CopyOf(TruePositions(mask, Device()), DType::kInt64, device);
   AnnounceWork(mask.size());
   if (!mask.is_contiguous() || mask.device() != device) {
     return TruePositions(CopyOf(mask, DType::kBool, device), device);
   }
-  // A small mask on the CPU needs no array for its one count.
-  const int64_t chunks = DivideUp(mask.size(), NonzeroTask::kChunk);
-  const bool is_small = device.is_cpu() && chunks == 1;
-  const Array per_chunk = is_small ? Array() : Array({chunks}, DType::kInt64, device);
-  int64_t only_count = 0;
+  const Array per_chunk({DivideUp(mask.size(), NonzeroTask::kChunk)}, DType::kInt64, device);
   NonzeroTask task{.mask = reinterpret_cast<const uint8_t*>(mask.data()),
                    .size = mask.size(),
-                   .per_chunk = is_small ? &only_count : IntegersOf(per_chunk).data(),
+                   .per_chunk = IntegersOf(per_chunk).data(),
                    .positions = nullptr};
   Submit(&Backend::nonzero, task, device);
-  const int64_t total = is_small ? std::exchange(only_count, 0) : TurnCountsIntoStarts(per_chunk);
+  const int64_t total = TurnCountsIntoStarts(per_chunk);
 
   Array positions({total}, DType::kInt64, device);
   task.positions = IntegersOf(positions).data();

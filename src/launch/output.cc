@@ -28,15 +28,15 @@ void RequireSameDevice(const Array& array, std::string_view what, const Array& m
 }
 
 const Array& Output::Prepare(const Dims& shape, DType dtype, Device device) {
-  if (!is_given_) return slot_ = Array(shape, dtype, device);
-  if (slot_.shape() != shape) {
-    Refuse("the result has shape {}, but out has shape {}", shape, slot_.shape());
+  if (!is_given_) return *slot_ = Array(shape, dtype, device);
+  if (slot_->shape() != shape) {
+    Refuse("the result has shape {}, but out has shape {}", shape, slot_->shape());
   }
-  if (slot_.dtype() != dtype) {
-    Fail(NDF_INVALID_TYPE, "the result has dtype {}, but out has dtype {}", dtype, slot_.dtype());
+  if (slot_->dtype() != dtype) {
+    Fail(NDF_INVALID_TYPE, "the result has dtype {}, but out has dtype {}", dtype, slot_->dtype());
   }
-  if (slot_.device() != device) {
-    Refuse("the result is on device {}, but out is on {}", device, slot_.device());
+  if (slot_->device() != device) {
+    Refuse("the result is on device {}, but out is on {}", device, slot_->device());
   }
   return Require();
 }
@@ -44,15 +44,15 @@ const Array& Output::Prepare(const Dims& shape, DType dtype, Device device) {
 const Array& Output::PrepareOrCast(const Dims& shape, DType dtype, Device device,
                                    const Array* model) {
   if (is_given_)
-    return Prepare(shape, CastsWithinKind(dtype, slot_.dtype()) ? slot_.dtype() : dtype, device);
+    return Prepare(shape, CastsWithinKind(dtype, slot_->dtype()) ? slot_->dtype() : dtype, device);
   if (model == nullptr || model->is_contiguous()) return Prepare(shape, dtype, device);
-  return slot_ = Array(shape, DenseStridesLike(shape, model->strides()), dtype, device);
+  return *slot_ = Array(shape, DenseStridesLike(shape, model->strides()), dtype, device);
 }
 
 const Array& Output::Require() const {
   if (!is_given_) Refuse("out must be an existing array to fill");
-  RequireWritable(slot_, "out");
-  return slot_;
+  RequireWritable(*slot_, "out");
+  return *slot_;
 }
 
 }  // namespace ndforge

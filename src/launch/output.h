@@ -17,24 +17,35 @@ void RequireSameShape(const Array& array, std::string_view what, const Array& mo
 void RequireSameDevice(const Array& array, std::string_view what, const Array& model,
                        std::string_view model_name);
 
-class Keeper {
+// Names an array that an op computes: a result, or after those an intermediate value.
+struct OpOutput {
+  int index;
+
+  bool operator==(const OpOutput&) const = default;
+};
+
+inline constexpr OpOutput kResult{0};
+
+class Saver {
  public:
-  virtual void Keep(const Array& value) = 0;
+  virtual void SaveOutput(OpOutput which, const Array& value) = 0;
 
  protected:
-  ~Keeper() = default;
+  ~Saver() = default;
 };
 
 // Where an op's result goes: into the caller's array, or else into a new one.
 class Output {
  public:
   // A none array means that the caller gave nothing.
-  explicit Output(Array& slot, std::vector<Array>* list = nullptr,
-                  std::span<const Array> given_list = {})
-      : slot_(slot), list_(list), given_list_(given_list), is_given_(!slot.is_none()) {}
+  explicit Output(Array& slot) : slot_(&slot), is_given_(!slot.is_none()) {}
+
+  // For an op whose result is a list.
+  explicit Output(std::vector<Array>& list, std::span<const Array> given_list = {})
+      : list_(&list), given_list_(given_list) {}
 
   // The caller's array, or null.
-  const Array* given() const { return is_given_ ? &slot_ : nullptr; }
+  const Array* given() const { return is_given_ ? slot_ : nullptr; }
 
   // The caller's arrays for a list of results, which only composite ops take. Some may be none.
   std::span<const Array> given_list() const { return given_list_; }
@@ -51,35 +62,41 @@ class Output {
   const Array& Require() const;
 
   // For an op whose result is always new.
-  void Set(Array result) { slot_ = std::move(result); }
+  void Set(Array result) { *slot_ = std::move(result); }
 
-  // For an op whose result is a list.
   void Append(Array result) { list_->push_back(std::move(result)); }
 
-  // Offers an intermediate value to the op's gradient, which wants it if keeps(). That allocates,
-  // so it comes before the caller's array is written.
-  void Keep(const Array& value) {
-    if (keeps()) keeper_->Keep(value);
+  // Offers an intermediate value to the op's gradient, which wants it if is_saving(). That
+  // allocates, so it comes before the caller's array is written.
+  void Save(OpOutput which, const Array& value) {
+    if (is_saving()) saver_->SaveOutput(which, value);
   }
-  bool keeps() const { return keeper_ != nullptr; }
-  void KeepIn(Keeper& keeper) { keeper_ = &keeper; }
+  bool is_saving() const { return saver_ != nullptr; }
+  void SaveIn(Saver& saver) { saver_ = &saver; }
 
   // These two are for after the op has run.
-  const Array& result() const { return slot_; }
+  const Array& result() const { return *slot_; }
 
-  template <class Visit>
-  void ForEachNew(const Visit& visit) {
-    if (!is_given_ && !slot_.is_none()) visit(slot_);
-    if (list_ == nullptr) return;
-    for (Array& array : *list_) visit(array);
+  std::span<Array> new_results() {
+    if (list_ != nullptr) return *list_;
+    return {slot_, is_given_ || slot_->is_none() ? 0U : 1U};
   }
 
  private:
-  Array& slot_;
-  std::vector<Array>* list_;
+  Array* slot_ = nullptr;
+  std::vector<Array>* list_ = nullptr;
   std::span<const Array> given_list_;
-  Keeper* keeper_ = nullptr;
-  bool is_given_;
+  Saver* saver_ = nullptr;
+  bool is_given_ = false;
 };
+
+// The new array that `run` gives, as in Computed([&](Output& out) { Apply(..., out); }).
+template <class Run>
+Array Computed(const Run& run) {
+  Array result;
+  Output out(result);
+  run(out);
+  return result;
+}
 
 }  // namespace ndforge

@@ -54,14 +54,17 @@ Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Arr
   task.is_dense = axis >= 0 && IsDensest(x, axis);
   const Dims starts = shape;
   const int64_t lines = CountElements(starts);
-  task.parts = lines == 0 ? 1 : backend.count_parts(lines, task.length, task.is_dense);
+  const LineShape line_shape{lines, task.length, task.is_dense};
+  const bool is_of_mask = x.dtype() == DType::kBool && reduction.dtype == DType::kUInt8;
+  const bool short_circuits = is_of_mask && backend.supports(Fusion::kShortCircuit, line_shape);
+  task.parts =
+      lines == 0 || short_circuits ? 1 : backend.count_parts(lines, task.length, task.is_dense);
   if (axis >= 0) shape[axis] = task.parts;
 
   const Dims strides =
       x.is_contiguous() ? RowMajorStrides(shape) : DenseStridesLike(shape, x.strides());
-  const bool converts =
-      reduction.wanted_dtype && task.parts == 1 &&
-      backend.supports(Fusion::kConvertedTotals, {lines, task.length, task.is_dense});
+  const bool converts = reduction.wanted_dtype && task.parts == 1 &&
+                        backend.supports(Fusion::kConvertedTotals, line_shape);
   const DType dtype =
       converts ? reduction.wanted_dtype.value_or(reduction.total_dtype) : reduction.total_dtype;
   Array totals(shape, strides, dtype, x.device());
@@ -79,6 +82,10 @@ Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Arr
   LoopBuilder builder(task.loop, starts, lines);
   // Empty lines start nowhere, and their data may be null.
   task.length > 0 ? builder.Add(x) : builder.Add(x.data(), x.dtype(), Dims::Filled(x.ndim(), 0));
+  // An extreme's truth is the same without a conversion, though its position may not be.
+  if (is_of_mask && !short_circuits && positions == nullptr) {
+    task.loop.operands[ReduceTask::kInput].dtype = DType::kUInt8;
+  }
   builder.Add(totals);
   center != nullptr ? builder.Add(*center) : builder.Add(zero);
   builder.Finish();
@@ -145,6 +152,13 @@ Array Reduce(const Reduction& reduction, const Array& x, AxisSet axes, const Arr
   if (empty_axis >= 0) shape[empty_axis] = 0;
   const Array nothing(shape, x.dtype(), x.device());
   return ReduceAxis(reduction, nothing, empty_axis, center, nullptr);
+}
+
+bool IsAnyTrue(const Array& mask) {
+  if (mask.device().is_meta()) return false;
+  const auto greatest = Reduction::Of<scalar::MaxReduction>(DType::kUInt8);
+  const Array any = Reduce(greatest, mask, AllAxes(mask.ndim()));
+  return *Contiguous(any, any.dtype(), Device()).data() != std::byte{0};
 }
 
 Array Locate(const Reduction& extreme, const Array& x, int axis) {

@@ -36,6 +36,9 @@ struct Reduction {
 Array Reduce(const Reduction& reduction, const Array& x, AxisSet axes,
              const Array* center = nullptr);
 
+// Whether any element of a bool array is true, which waits for its device. None of a meta array is.
+bool IsAnyTrue(const Array& mask);
+
 // Where along `axis` the extreme first occurs, as int64. That axis, which is not empty, is left
 // with size one.
 Array Locate(const Reduction& extreme, const Array& x, int axis);

@@ -78,6 +78,7 @@ WordOf<T> SampleAt(const Sampler& sampler, Stream stream, int64_t index) {
 
 void Sample(const Sampler& sampler, const Array& out, Generator* generator, const Shard* shard) {
   if (kComplexTypes.Has(out.dtype())) return SampleParts(sampler, out, generator, shard);
+  if (out.device().is_meta()) return out.storage().NoteWrite();  // It takes no draw.
   SampleFrom(Generator::OrDefault(generator).TakeDraw(), sampler, out, shard);
 }
 

@@ -24,7 +24,7 @@ void CheckOutput(const Array& result, DType dtype, Array given) {
 }
 
 void CopyInto(const Array& given, const Array& result) {
-  if (!given.IsSameView(result)) NativeInto<"array.copy">(given, ShapedLike(result, given));
+  if (!given.IsSameView(result)) nd::Copy(ShapedLike(result, given), &given);
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ Array Adapter::Fresh(Array result, DType dtype) const {
     has_scalar_input = has_scalar_input || input.ndim() == 0;
   });
   if (is_shared || !result.is_contiguous() || result.dtype() != dtype) {
-    result = Native<"array.copy">(result, dtype);
+    result = nd::Copy(result, nullptr, dtype);
   }
   if (result.ndim() == 0 && !modes.has_numpy_shapes() && !has_scalar_input)
     return Flattened(result);

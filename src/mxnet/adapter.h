@@ -4,7 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "mxnet/native.h"
+#include "mxnet/modes.h"
+#include "ops/ops.h"
 #include "registry/registry.h"
 
 namespace ndforge::mxnet {

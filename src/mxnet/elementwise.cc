@@ -12,16 +12,15 @@ struct Elementwise : Adapter {
   // An op on floats can write straight to a result of their dtype. Others may give another dtype.
   template <class Kernel>
   void Compute(const Dims& shape, Output& out, const Kernel& kernel) const {
-    if (!kFloatTypes.Has(lhs->dtype())) return Deliver(Computed(kernel), lhs->dtype(), out);
-    Array result = out.Prepare(shape, lhs->dtype(), lhs->device());
-    Output into(result);
-    kernel(into);
+    if (!kFloatTypes.Has(lhs->dtype())) return Deliver(kernel(nullptr), lhs->dtype(), out);
+    kernel(&out.Prepare(shape, lhs->dtype(), lhs->device()));
   }
 };
 
 struct Unary : Elementwise {
   void Run(Output& out) const override {
-    Compute(lhs->shape(), out, [&](Output& into) { op->context<UnaryKernel>()(*lhs, into); });
+    Compute(lhs->shape(), out,
+            [&](const Array* into) { return op->context<UnaryKernel>()(*lhs, into); });
   }
 };
 
@@ -38,7 +37,7 @@ struct WithArray : Elementwise {
     if (definition.form == Form::kSameShape) RequireSameShape(*rhs, "rhs", *lhs, "lhs");
     RequireDType(rhs->dtype(), {lhs->dtype()}, "rhs");
     Compute(BroadcastShapes(lhs->shape(), rhs->shape()), out,
-            [&](Output& into) { definition.kernel(*lhs, *rhs, into); });
+            [&](const Array* into) { return definition.kernel(*lhs, *rhs, into); });
   }
 };
 
@@ -49,17 +48,18 @@ struct WithScalar : Elementwise {
   void Run(Output& out) const override {
     const DType dtype = lhs->dtype();
     const bool widens = dtype == DType::kBool || (!is_int && kIntegerTypes.Has(dtype));
-    if (!widens) return Compute(lhs->shape(), out, [&](Output& into) { Combine(*lhs, into); });
-    const Array wide = Native<"array.astype">(*lhs, is_int ? DType::kInt64 : DType::kFloat64);
-    Deliver(Computed([&](Output& into) { Combine(wide, into); }), wide.dtype(), out);
+    if (!widens)
+      return Compute(lhs->shape(), out, [&](const Array* into) { return Combine(*lhs, into); });
+    const Array wide = nd::AsType(*lhs, is_int ? DType::kInt64 : DType::kFloat64);
+    Deliver(Combine(wide, nullptr), wide.dtype(), out);
   }
 
  private:
-  void Combine(const Array& x, Output& out) const {
+  Array Combine(const Array& x, const Array* out) const {
     const auto& definition = op->context<Definition>();
     const Scalar number = CastNumber(scalar, x.dtype());
-    definition.form == Form::kScalar ? definition.kernel(x, number, out)
-                                     : definition.kernel(number, x, out);
+    return definition.form == Form::kScalar ? definition.kernel(x, number, out)
+                                            : definition.kernel(number, x, out);
   }
 };
 
@@ -69,27 +69,28 @@ struct Clip : Elementwise {
 
   void Run(Output& out) const override {
     Compute(lhs->shape(), out,
-            [&](Output& into) { NativeInto<"math.clip">(into, *lhs, a_min, a_max); });
+            [&](const Array* into) { return nd::Clip(*lhs, a_min, a_max, into); });
   }
 };
 
 struct ArgmaxChannel : Elementwise {
-  void Run(Output& out) const override {
-    DeliverPositions(Native<"math.argmax">(*lhs, 1), *lhs, out);
-  }
+  void Run(Output& out) const override { DeliverPositions(nd::Argmax(*lhs, 1), *lhs, out); }
 };
 
 }  // namespace
 
-void Divide(const ArrayOrScalar& a, const ArrayOrScalar& b, Output& out) {
+Array Divide(Term a, Term b, const Array* out) {
   const DType dtype = CommonDType({a, b});
-  if (!kIntegerTypes.Has(dtype)) return NativeInto<"math.divide">(out, a, b);
+  if (!kIntegerTypes.Has(dtype)) return nd::Divide(a, b, out);
   for (const Array* operand : {a.array, b.array}) {
     if (modes.is_recording && operand != nullptr && RequiresGrad(*operand)) {
       Fail(NDF_UNSUPPORTED, "integer division has no gradient");
     }
   }
-  Apply(scalar::DivideWholeFn{{}, false, false}, dtype, {a, b}, out);
+  Array result = out != nullptr ? *out : Array();
+  Output into(result);
+  Apply(scalar::DivideWholeFn{{}, false, false}, dtype, {a, b}, into);
+  return result;
 }
 
 void AddUnary(OpRegistry& ops, const char* name, UnaryKernel kernel, const char* doc) {
@@ -116,17 +117,17 @@ void AddBinary(OpRegistry& ops, const char* name, Form form, BinaryKernel kernel
 
 void RegisterArithmetic(OpRegistry& ops) {
   using enum Form;
-  AddBinary(ops, "_plus", kSameShape, BinaryOp<"math.add">, "lhs + rhs.");
-  AddBinary(ops, "_minus", kSameShape, BinaryOp<"math.subtract">, "lhs - rhs.");
-  AddBinary(ops, "_mul", kSameShape, BinaryOp<"math.multiply">, "lhs * rhs.");
+  AddBinary(ops, "_plus", kSameShape, Add, "lhs + rhs.");
+  AddBinary(ops, "_minus", kSameShape, nd::Subtract, "lhs - rhs.");
+  AddBinary(ops, "_mul", kSameShape, BinaryOp<nd::Multiply>, "lhs * rhs.");
   AddBinary(ops, "_div", kSameShape, Divide, "lhs / rhs.");
-  AddBinary(ops, "_plus_scalar", kScalar, BinaryOp<"math.add">, "data + scalar.");
-  AddBinary(ops, "_minus_scalar", kScalar, BinaryOp<"math.subtract">, "data - scalar.");
-  AddBinary(ops, "_rminus_scalar", kReversedScalar, BinaryOp<"math.subtract">, "scalar - data.");
-  AddBinary(ops, "_mul_scalar", kScalar, BinaryOp<"math.multiply">, "data * scalar.");
+  AddBinary(ops, "_plus_scalar", kScalar, Add, "data + scalar.");
+  AddBinary(ops, "_minus_scalar", kScalar, nd::Subtract, "data - scalar.");
+  AddBinary(ops, "_rminus_scalar", kReversedScalar, nd::Subtract, "scalar - data.");
+  AddBinary(ops, "_mul_scalar", kScalar, BinaryOp<nd::Multiply>, "data * scalar.");
   AddBinary(ops, "_div_scalar", kScalar, Divide, "data / scalar.");
   AddBinary(ops, "_rdiv_scalar", kReversedScalar, Divide, "scalar / data.");
-  AddUnary(ops, "sqrt", UnaryOp<"math.sqrt">, "The square root.");
+  AddUnary(ops, "sqrt", UnaryOp<nd::Sqrt>, "The square root.");
 
   ops.Add<Clip>("clip", "Limits the elements to a range.")
       .Required("data", &Clip::lhs, "The input.")

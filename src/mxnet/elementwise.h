@@ -6,21 +6,24 @@
 
 namespace ndforge::mxnet {
 
-using UnaryKernel = void (*)(const Array& x, Output& out);
-using BinaryKernel = void (*)(const ArrayOrScalar& a, const ArrayOrScalar& b, Output& out);
+// These write into `out` unless it is null, as the functions of ops/ops.h do.
+using UnaryKernel = Array (*)(const Array& x, const Array* out);
+using BinaryKernel = Array (*)(Term a, Term b, const Array* out);
 
-template <OpName kName>
-void UnaryOp(const Array& x, Output& out) {
-  NativeInto<kName>(out, x);
+template <const nd::UnaryOp& kOp>
+Array UnaryOp(const Array& x, const Array* out) {
+  return kOp(x, out);
 }
 
-template <OpName kName>
-void BinaryOp(const ArrayOrScalar& a, const ArrayOrScalar& b, Output& out) {
-  NativeInto<kName>(out, a, b);
+template <const nd::BinaryOp& kOp>
+Array BinaryOp(Term a, Term b, const Array* out) {
+  return kOp(a, b, out);
 }
+
+inline Array Add(Term a, Term b, const Array* out) { return nd::Add(a, b, out); }
 
 // Integers truncate.
-void Divide(const ArrayOrScalar& a, const ArrayOrScalar& b, Output& out);
+Array Divide(Term a, Term b, const Array* out);
 
 enum class Form : uint8_t { kSameShape, kBroadcast, kScalar, kReversedScalar };
 

@@ -64,6 +64,8 @@ struct Arg {
   void (*read)(const NDFValue& value, const Arg& arg, void* member) = nullptr;
   // Null unless it has a syntax of its own.
   void (*parse)(std::string_view text, const Arg& arg, void* member) = nullptr;
+  // Null unless it is a real number, which has bounds.
+  void (*check)(const void* member, const Arg& arg) = nullptr;
   // Null unless it holds arrays. Those in an index do not count, since they hold no floats.
   void (*visit)(const void* member, const ArrayVisitor& visitor) = nullptr;
   std::string default_text;

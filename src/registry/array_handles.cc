@@ -1,65 +1,29 @@
 // Makes, counts and frees array handles.
 
-#include <array>
 #include <atomic>
 #include <utility>
 
-#include "base/os.h"
 #include "base/small_blocks.h"
 #include "registry/handles.h"
 
 namespace {
 
-// Live arrays are counted in parts. A thread with a part to itself needs no locked instruction.
-struct alignas(64) Part {
-  std::atomic<int64_t> count;
-  std::atomic<bool> is_taken;
-};
-
-std::array<Part, 64> parts;
-std::atomic<int64_t> shared_count = 0;
-thread_local Part* own_part = nullptr;
-
-void GiveUpPart(ndforge::os::ThreadExitHook& /*hook*/) {
-  if (own_part != nullptr) std::exchange(own_part, nullptr)->is_taken = false;
-}
-
-void ClaimPart() {
-  thread_local ndforge::os::ThreadExitHook hook{.run = GiveUpPart};
-  thread_local bool has_tried = false;
-  if (std::exchange(has_tried, true) || !AtThreadExit(hook)) return;
-  for (Part* part = parts.begin(); part != parts.end() && own_part == nullptr; ++part) {
-    if (!part->is_taken.exchange(true)) own_part = part;
-  }
-}
-
-void CountLive(int64_t change) {
-  if (Part* part = own_part) {
-    return part->count.store(part->count.load(std::memory_order_relaxed) + change,
-                             std::memory_order_relaxed);
-  }
-  shared_count += change;
-  if (change > 0) ClaimPart();
-}
+std::atomic<int64_t> live_count = 0;
 
 }  // namespace
 
 void* NDFArray::operator new(size_t bytes) {
   void* block = ndforge::AllocateSmall(bytes);
-  CountLive(1);
+  live_count.fetch_add(1, std::memory_order_relaxed);
   return block;
 }
 
 void NDFArray::operator delete(void* block) {
-  CountLive(-1);
+  live_count.fetch_sub(1, std::memory_order_relaxed);
   ndforge::FreeSmall(block, sizeof(NDFArray));
 }
 
-int64_t NDFArray::LiveCount() {
-  int64_t count = shared_count;
-  for (const Part& part : parts) count += part.count;
-  return count;
-}
+int64_t NDFArray::LiveCount() { return live_count; }
 
 namespace ndforge {
 
@@ -81,6 +45,13 @@ std::vector<Ref<NDFArray>> ToHandles(std::span<const Array> arrays) {
   handles.reserve(arrays.size());
   for (const Array& array : arrays) handles.emplace_back(ToHandle(array));
   return handles;
+}
+
+std::vector<const Array*> ArraysOf(std::span<const NDArrayHandle> handles, std::string_view what) {
+  std::vector<const Array*> arrays;
+  arrays.reserve(handles.size());
+  for (NDArrayHandle handle : handles) arrays.push_back(&ArrayOf(handle, what));
+  return arrays;
 }
 
 }  // namespace ndforge

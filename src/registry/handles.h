@@ -107,6 +107,8 @@ inline const Array& ArrayOf(NDArrayHandle handle, std::string_view what) {
   return array;
 }
 
+std::vector<const Array*> ArraysOf(std::span<const NDArrayHandle> handles, std::string_view what);
+
 // Null stays null: it stands for the default generator.
 inline Generator* GeneratorOf(NDFGeneratorHandle handle, std::string_view what) {
   return handle == nullptr ? nullptr : &FromHandle(handle, what).generator;

@@ -35,9 +35,13 @@ void RunOnTape(const Call& call, Output& out, bool records) {
 
 void Call::Differentiate(Tape& tape) const { tape.Forbid(); }
 
+bool IsOn(Recording recording) {
+  return recording == Recording::kIfEnabled ? GradEnabled() : recording == Recording::kOn;
+}
+
 void RunWithAutograd(const Call& call, Output& out, Recording recording) {
-  const bool records =
-      recording == Recording::kIfEnabled ? GradEnabled() : recording == Recording::kOn;
+  const GradModeScope as_one_step(GradMode::kBypass);
+  const bool records = IsOn(recording);
   const LeafMode mode = call.leaf_mode();
   RunOnTape(call, out, records);
   if (mode == LeafMode::kNo || RequiresGrad(out.result())) return;
@@ -120,8 +124,7 @@ std::vector<Ref<NDFArray>> Op::InvokeList(const Invocation& invocation,
   return WithContext(name(), [&] {
     if (info_.result != NDF_RESULT_LIST) Refuse("does not give a list of arrays; use NDFOpInvoke");
     std::vector<Array> arrays;
-    Array unused;
-    Output output(unused, &arrays, given);
+    Output output(arrays, given);
     run_(*this, invocation, output);
     return ToHandles(arrays);
   });

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "autograd/grad_mode.h"
 #include "c_api.h"
 #include "launch/output.h"
 #include "registry/arg.h"
@@ -44,6 +45,8 @@ struct Call {
 using Values = std::span<const NDFValue>;
 
 enum class Recording : uint8_t { kIfEnabled, kOn, kOff };
+
+bool IsOn(Recording recording);
 
 struct Invocation {
   Invocation(Values args, Recording when = Recording::kIfEnabled) : values(args), recording(when) {}
@@ -100,8 +103,12 @@ class Op : public NDFOp {
   std::vector<Ref<NDFArray>> InvokeList(const Invocation& invocation,
                                         std::span<const Array> given = {}) const;
 
-  // For one op that calls another. Errors do not name this one.
-  void Run(const Invocation& invocation, Output& out) const { run_(*this, invocation, out); }
+  // For a call that was filled in by C++, and so was not read.
+  void CheckBounds(const Call& call) const {
+    for (const Arg* arg : bounded_args_) {
+      arg->check(reinterpret_cast<const std::byte*>(&call) + arg->offset, *arg);
+    }
+  }
 
   bool is_composite() const { return is_composite_; }
 
@@ -121,6 +128,8 @@ class Op : public NDFOp {
   NDFOpInfo info_{};
   std::vector<std::unique_ptr<Arg>> args_;
   std::vector<const NDFArgInfo*> arg_infos_;  // The same, as the ABI lists them.
+  std::vector<const Arg*> bounded_args_;
+  std::vector<const char*> result_names_;
   int num_scalars_ = 0;
   bool is_composite_ = false;
   std::shared_ptr<const void> context_;

@@ -117,8 +117,12 @@ Parsed ParseShard(std::string_view text, SmallVector<int64_t>& integers) {
   return NDFValue{.kind = NDF_VALUE_SHARD, .count = full_shape->count, .as = both->as};
 }
 
-// "cpu", "cuda", "cuda:1", or MXNet's "gpu(1)" and "cpu_pinned(0)".
+// "cpu", "cuda", "cuda:1", "meta", or MXNet's "gpu(1)" and "cpu_pinned(0)".
 Parsed ParseDevice(std::string_view text) {
+  if (text == "meta") {
+    return NDFValue{
+        .kind = NDF_VALUE_DEVICE, .count = 0, .as = {.device = {.type = NDF_META, .id = 0}}};
+  }
   const std::string_view name = text.substr(0, text.find_first_of(":("));
   std::string_view number = text.substr(name.size());
   std::optional<int> id = 0;

@@ -17,6 +17,41 @@ namespace ndforge {
 template <class T>
 inline constinit const Op* declared_op = nullptr;
 
+// Runs a call whose arguments have been filled in.
+template <class T>
+void Execute(const T& call, Output& out, Recording recording) {
+  const auto execute = [&] {
+    if constexpr (T::kIsComposite) {
+      const GradModeScope mode(IsOn(recording) ? GradMode::kRecord : GradMode::kNoGrad);
+      call.T::Run(out);
+    } else if (IsAutogradInUse() || call.T::leaf_mode() != LeafMode::kNo) {
+      RunWithAutograd(call, out, recording);
+    } else {
+      call.T::Run(out);
+    }
+  };
+  if constexpr (requires { call.generator; }) return UndoingDrawOnFailure(execute);
+  execute();
+}
+
+// The body of a function in ops/ops.h: runs the call as `grad_mode` says.
+template <class T>
+void DispatchTo(T& call, Output& out) {
+  if (call.op == nullptr) call.op = declared_op<T>;
+  call.op->CheckBounds(call);
+  if (grad_mode == GradMode::kBypass) return call.T::Run(out);
+  Execute(call, out, IsRecording() ? Recording::kOn : Recording::kOff);
+}
+
+// The same for an op of one result, which goes into `out` unless that is null.
+template <class T>
+Array Dispatch(T&& call, const Array* out = nullptr) {
+  Array result = out != nullptr ? *out : Array();
+  Output output(result);
+  DispatchTo(call, output);
+  return result;
+}
+
 template <class T>
 class OpBuilder {
  public:
@@ -29,14 +64,7 @@ class OpBuilder {
     op.run_ = [](const Op& self, const Invocation& invocation, Output& out) {
       const auto run = [&](T& call) {
         self.Read(invocation.values, invocation.skipped, call);
-        const auto execute = [&] {
-          const bool is_plain =
-              T::kIsComposite || (!IsAutogradInUse() && call.T::leaf_mode() == LeafMode::kNo);
-          if (is_plain) return call.T::Run(out);
-          RunWithAutograd(call, out, invocation.recording);
-        };
-        if constexpr (requires { call.generator; }) return UndoingDrawOnFailure(execute);
-        execute();
+        Execute(call, out, invocation.recording);
       };
       if (invocation.bound == nullptr) {
         T call;
@@ -50,16 +78,14 @@ class OpBuilder {
   template <class Member, class Owner>
   OpBuilder& Required(const char* name, Member Owner::* member, const char* doc,
                       Bounds bounds = {}) {
-    Add(name, member, doc).bounds = bounds;
+    Add(name, member, doc, bounds);
     return *this;
   }
 
   template <class Member, class Owner>
   OpBuilder& Optional(const char* name, Member Owner::* member, const char* doc,
                       Bounds bounds = {}) {
-    Arg& arg = Add(name, member, doc);
-    arg.bounds = bounds;
-    return WithDefault(arg, member);
+    return WithDefault(Add(name, member, doc, bounds), member);
   }
 
   // `choices` names the enum's values, in order.
@@ -84,6 +110,16 @@ class OpBuilder {
     op_.info_.result = kind;
     return *this;
   }
+
+  // For an op that always gives these arrays, as a list.
+  OpBuilder& Results(std::initializer_list<const char*> names) {
+    op_.result_names_ = names;
+    op_.info_.result_names = op_.result_names_.data();
+    op_.info_.num_results = static_cast<int>(names.size());
+    return Result(NDF_RESULT_LIST);
+  }
+
+  const Op* op() const { return &op_; }
 
   OpBuilder& WithInPlaceForm() {
     op_.info_.has_in_place_form = 1;
@@ -111,8 +147,15 @@ class OpBuilder {
 
  private:
   template <class Member, class Owner>
-  Arg& Add(const char* name, Member Owner::* member, const char* doc) {
+  Arg& Add(const char* name, Member Owner::* member, const char* doc, Bounds bounds = {}) {
     Arg& arg = op_.AddArg(name, doc, ArgType<Member>::kCode);
+    arg.bounds = bounds;
+    if constexpr (std::is_same_v<Member, double>) {
+      arg.check = [](const void* held, const Arg& self) {
+        self.bounds.Check(*static_cast<const double*>(held), self.info.name);
+      };
+      op_.bounded_args_.push_back(&arg);
+    }
     arg.offset = reinterpret_cast<std::byte*>(&(defaults_.*member)) -
                  reinterpret_cast<std::byte*>(static_cast<Call*>(&defaults_));
     if constexpr (requires { &ArgType<Member>::Read; }) {

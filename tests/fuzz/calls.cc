@@ -64,7 +64,8 @@ Array PlainResult(NDFOpHandle op, std::vector<NDFValue> values, std::span<const 
   NDArrayHandle handle = nullptr;
   if (!Succeeded(NDFOpInvoke(op, values.data(), info.num_args, &handle))) return {};
   const Array result(handle);
-  return IsExact(result) ? result : Array();
+  // Comparing takes two more copies, and memory is limited.
+  return IsExact(result) && result.info().size <= 1 << 22 ? result : Array();
 }
 
 class Sequence {

@@ -242,11 +242,18 @@ def _class(
     )
 
 
+def _result_of(op: Op) -> tuple[str, str, str | None]:
+    if not op.result_names:
+        return _RESULTS[op.result]
+    first, second = map(pascal_case, op.result_names)
+    return f"(NDArray {first}, NDArray {second})", "InvokePair", "Two new arrays to dispose."
+
+
 def _method(op: Op, modifiers: str, name: str, settings: list[Parameter]) -> Lines:
     """A method that runs `op`. Arguments named like `settings` come from properties instead."""
     held = {p.name for p in settings}
     parameters = [p for p in parameters_of(op) if p.name not in held]
-    return_type, invoke, _ = _RESULTS[op.result]
+    return_type, invoke, _ = _result_of(op)
     required = [p.name for p in parameters if p.is_handle and not p.default]
     if op.result is ResultKind.FILLED:
         required.append("destination")
@@ -300,7 +307,7 @@ def _instance_method(op: Op) -> Lines:
 
 def _header(op: Op, modifiers: str, name: str, parameters: list[Parameter]) -> Lines:
     """A method's documentation and signature."""
-    return_type, _, returns = _RESULTS[op.result]
+    return_type, _, returns = _result_of(op)
     doc = doc_comment(op.doc, _spellings(op))
     doc += [_param_doc(p.bare_name, p.doc, op) for p in parameters]
     declarations = [p.declaration for p in parameters]

@@ -16,6 +16,7 @@ _SUMMARIES = {
     "nn": "Layers and losses, as functions.",
     "init": "Weight initializers.",
     "optim": "Optimizers.",
+    "_results": "The tuples that ops with several results give.",
 }
 
 # A module's own names, such as `bool` and `slice`, can hide the built-in ones.
@@ -37,7 +38,7 @@ _TYPES = {
 _TYPE_IMPORTS = [
     "import builtins",
     "from typing import Literal, overload",
-    "from . import _typing as t",
+    "from . import _results, _typing as t",
     "from ._core import Array, Generator",
     "from ._shard import Shard",
 ]
@@ -59,6 +60,7 @@ def emit(registry: Registry) -> dict[str, str]:
         files[f"{module}.py"] = _module(module, ["from . import _core"], names, definitions)
         files[f"{module}.pyi"] = _module(module, _TYPE_IMPORTS, names, stubs)
     files |= _method_files(methods(registry))
+    files["_results.py"] = _result_classes([op for op in registry.ops if op.result_names])
 
     by_name = {op.name: op for op in registry.ops}
     initializers = [op for op in registry.ops if op.family == "init"]
@@ -104,6 +106,22 @@ def _method_files(forms: list[Form]) -> dict[str, str]:
         f"{name}.py": _module(name, ["from . import _core"], exports, table),
         f"{name}.pyi": _module(name, _TYPE_IMPORTS, exports, declarations),
     }
+
+
+def _result_classes(ops: list[Op]) -> str:
+    imports = ["from typing import NamedTuple", "from ._core import Array"]
+    body = []
+    for op in ops:
+        body += [f"class {_class_name(op)}(NamedTuple):"]
+        body += [f"    {name}: Array" for name in op.result_names]
+    makers = ", ".join(f"{op.name!r}: {_class_name(op)}._make" for op in ops)
+    return _module(
+        "_results", imports, list(map(_class_name, ops)), [*body, f"MAKERS = {{{makers}}}"]
+    )
+
+
+def _return_type(op: Op) -> str:
+    return f"_results.{_class_name(op)}" if op.result_names else _RETURNS.get(op.result, "Array")
 
 
 def _class_module(name: str, base: str, bases: list[str], classes: dict[Op, list[str]]) -> str:
@@ -197,7 +215,7 @@ def _stub(form: Form) -> list[str]:
             (parameters_with("out: t.Out"), "t.Out"),
         ]
     else:
-        overloads = [(parameters_with(""), _RETURNS.get(form.op.result, "Array"))]
+        overloads = [(parameters_with(""), _return_type(form.op))]
     if form.separate:
         first, rest = f"{form.separate}: ", f"*{form.separate}: t.SupportsIndex"
         together = [p for p in parameters_with("*") if p != "*"]

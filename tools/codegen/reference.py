@@ -40,6 +40,7 @@ def emit(registry: Registry) -> dict[str, str]:
     lines += [f"| {name} | {', '.join(map(_link, ops))} |" for name, ops in families.items()]
     lines += ["", "| After `->` | Result |", "|---|---|"]
     lines += [f"| `{kind.name.lower()}` | {text} |" for kind, text in _RESULTS.items()]
+    lines += ["| Names in parentheses | A tuple of new arrays with those names |"]
     lines += ["", "## Common arguments", "", "These hold unless an op says otherwise.", ""]
     lines += [f"- `{name}`: {doc}" for name, doc in sorted(common.items())]
     for name, ops in families.items():
@@ -55,7 +56,7 @@ def _link(op: Op) -> str:
 def _entry(op: Op, common: dict[str, str]) -> list[str]:
     parameters = ", ".join(a.name + (f"={a.default}" if a.default else "") for a in op.args)
     names = f"`{python.public_name(op)}`, `{csharp.public_name(op)}`"
-    signature = f"`({parameters}) -> {op.result.name.lower()}` · {names}"
+    signature = f"`({parameters}) -> {op.result_text}` · {names}"
     own = [_argument(arg) for arg in op.args if arg.choices or common.get(arg.name) != arg.doc]
     return ["", f"### {op.name}", "", signature, "", op.doc, *(["", *own] if own else [])]
 

@@ -74,6 +74,8 @@ class Op:
     args: tuple[Arg, ...]
     result: ResultKind
     has_in_place_form: bool
+    result_names: tuple[str, ...] = ()
+    """For a list of results that is always the same arrays."""
 
     @property
     def family(self) -> str:
@@ -82,6 +84,13 @@ class Op:
     @property
     def short_name(self) -> str:
         return self.name.partition(".")[2]
+
+    @property
+    def result_text(self) -> str:
+        """How a signature shows the result."""
+        return (
+            f"({', '.join(self.result_names)})" if self.result_names else self.result.name.lower()
+        )
 
     @property
     def has_subject(self) -> bool:
@@ -147,6 +156,8 @@ class _OpInfo(ctypes.Structure):
         ("num_args", c_int32),
         ("result", c_int32),
         ("has_in_place_form", c_int32),
+        ("num_results", c_int32),
+        ("result_names", POINTER(c_char_p)),
     )
 
 
@@ -179,6 +190,7 @@ def _to_op(info: _OpInfo) -> Op:
         args=tuple(_to_arg(arg.contents) for arg in info.args[: info.num_args]),
         result=ResultKind(info.result),
         has_in_place_form=bool(info.has_in_place_form),
+        result_names=tuple(name.decode() for name in info.result_names[: info.num_results]),
     )
 
 

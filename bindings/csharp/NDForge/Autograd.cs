@@ -89,7 +89,7 @@ public static class Autograd
         using var weights = new HandleList(gradOutputs);
         using var variables = new HandleList(inputs);
         var grads = new nint[inputs.Length];
-        Native.Check(Native.NDFGrad(
+        FunctionRelay.Check(Native.NDFGrad(
             outputs.Length,
             heads.Items,
             gradOutputs.IsEmpty ? null : weights.Items,

@@ -30,7 +30,7 @@ public sealed partial class NDArray
         }
     }
 
-    /// <summary>What <see cref="Backward"/> has added up for a leaf, or null.</summary>
+    /// <summary>What <see cref="Backward(NDArray?, bool)"/> has added up for a leaf, or null.</summary>
     /// <value>
     /// A new view to dispose; the leaf keeps its gradient even so. Setting null starts afresh.
     /// </value>
@@ -55,10 +55,20 @@ public sealed partial class NDArray
     /// </summary>
     /// <param name="grad">Weights for the elements. It may be null if there is only one.</param>
     /// <param name="retainGraph">Whether to keep the saved values for another call.</param>
-    public void Backward(NDArray? grad = null, bool retainGraph = false)
+    public void Backward(NDArray? grad = null, bool retainGraph = false) =>
+        Backward(createGraph: false, grad, retainGraph);
+
+    /// <summary>The same, and may record the gradients, to differentiate them in turn.</summary>
+    /// <param name="createGraph">Whether to record them. Each then keeps the graph alive.</param>
+    /// <param name="grad">Weights for the elements. It may be null if there is only one.</param>
+    /// <param name="retainGraph">Whether to keep the saved values. By default, if recording.</param>
+    public void Backward(bool createGraph, NDArray? grad = null, bool? retainGraph = null)
     {
         using var lease = new Lease(grad?.Handle);
-        Native.Check(Native.NDFBackward(Handle, lease.Pointer, retainGraph ? 1 : 0));
+        int retains = (retainGraph ?? createGraph) ? 1 : 0;
+        FunctionRelay.Check(createGraph
+            ? Native.NDFRecordBackward(Handle, lease.Pointer, retains)
+            : Native.NDFBackward(Handle, lease.Pointer, retains));
     }
 
     /// <summary>Views the same memory as an array that requires no gradient.</summary>

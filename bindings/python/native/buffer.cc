@@ -21,6 +21,7 @@ using ByteStrides = std::array<Py_ssize_t, NDF_MAX_NDIM>;
 bool Wants(int flags, int request) { return (flags & request) == request; }
 
 void Describe(const NDFArrayInfo& info, Py_buffer& view, int flags) {
+  if (info.device.type == NDF_META) Raise(PyExc_BufferError, "a meta array has no memory to share");
   if (info.device.type != NDF_CPU)
     Raise(PyExc_BufferError, "the array is on a GPU; copy it to the CPU");
   if (kFormats[info.dtype] == nullptr) {

@@ -180,6 +180,7 @@ Object ExportCapsule(const Array& array, PyObject* stream, PyObject* max_version
                      PyObject* dl_device, PyObject* copy) {
   RequireExportable(array);
   const NDFArrayInfo info = array.info();
+  if (info.device.type == NDF_META) Raise(PyExc_BufferError, "a meta array has no memory to share");
   const bool is_versioned = max_version != Py_None && PairOf(max_version, "max_version")[0] >= 1;
   NDFDevice target = info.device;
   if (dl_device != Py_None) {

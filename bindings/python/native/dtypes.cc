@@ -54,6 +54,7 @@ std::optional<NDFDType> DTypeOfNumPyScalar(PyObject* object) {
 Object DeviceName(NDFDevice device) {
   static PyObject* const kCpuName = Name("cpu");
   if (device.type == NDF_CPU) return Object::Retain(kCpuName);
+  if (device.type == NDF_META) return Object(PyUnicode_FromString("meta"));
   return Object(PyUnicode_FromFormat("cuda:%d", device.id));
 }
 

@@ -4,10 +4,17 @@
 
 namespace ndf::python {
 
+Object ResultsOf(const NDFOpInfo& op, Object list) {
+  if (op.num_results == 0) return list;
+  static PyObject* const kMakers = Import("ndforge._results", "MAKERS").release();
+  return Call(Object(PyMapping_GetItemString(kMakers, op.name)).get(), list.get());
+}
+
 Object Function::Run(const Slots& slots) const {
   Arguments arguments(info_, slots.data());
   if (info_.result == NDF_RESULT_LIST) {
-    return WrapAll(CallEngine([&] { return op_.InvokeList(arguments.values()); }));
+    return ResultsOf(info_,
+                     WrapAll(CallEngine([&] { return op_.InvokeList(arguments.values()); })));
   }
   PyObject* out = slots[info_.num_args] == Py_None ? nullptr : slots[info_.num_args];
   NDArrayHandle result = out != nullptr ? arguments.ArrayOf(out, "out", true).handle() : nullptr;

@@ -12,6 +12,9 @@ namespace ndf::python {
 // An op's arguments, then `out`. Null keeps a default.
 using Slots = std::array<PyObject*, kMaxArgs + 1>;
 
+// What an op that gives several arrays returns: the list, or a tuple if they have names.
+Object ResultsOf(const NDFOpInfo& op, Object list);
+
 class Function {
  public:
   explicit Function(const char* op_name) : op_(op_name), info_(op_.info()) {}

@@ -129,4 +129,17 @@ DLManagedTensorVersioned* WithSafeDeleter(DLManagedTensor* tensor, bool is_read_
                  is_read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0);
 }
 
+void* HeldObject::Hold(PyObject* object) {
+  auto* foreign = new Foreign{};
+  foreign->release = [](void* held) { Py_DECREF(static_cast<PyObject*>(held)); };
+  foreign->tensor.manager_ctx = Py_NewRef(object);
+  return foreign;
+}
+
+PyObject* HeldObject::Get(void* held) {
+  return static_cast<PyObject*>(static_cast<Foreign*>(held)->tensor.manager_ctx);
+}
+
+void HeldObject::Release(void* held) { Delete(&static_cast<Foreign*>(held)->tensor); }
+
 }  // namespace ndf::python

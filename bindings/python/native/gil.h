@@ -29,4 +29,12 @@ auto CallEngine(const Call& call) {
 DLManagedTensorVersioned* WithSafeDeleter(DLManagedTensorVersioned* tensor);
 DLManagedTensorVersioned* WithSafeDeleter(DLManagedTensor* tensor, bool is_read_only);
 
+// A reference for the engine to keep as a callback's context. Release() is as safe as those
+// deleters.
+struct HeldObject {
+  static void* Hold(PyObject* object);
+  static PyObject* Get(void* held);
+  static void Release(void* held);
+};
+
 }  // namespace ndf::python

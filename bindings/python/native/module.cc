@@ -5,6 +5,7 @@
 #include "callables.h"
 #include "capsule.h"
 #include "classes.h"
+#include "custom_function.h"
 #include "dtypes.h"
 #include "gil.h"
 #include "lists.h"
@@ -40,6 +41,9 @@ Object NewPreparedOp(Given given) { return Prepare(given[0], given[1]); }
 Object ArrayFromDLPack(Given given) { return Wrap(ImportDLPack(given[0], given[1])); }
 Object ArrayFromList(Given given) { return Wrap(FromList(given[0], given[1])); }
 Object Repack(Given given) { return Repacked(given[0]); }
+Object Record(Given given) {
+  return RecordFunction(given[0], given[1], given[2], given[3], given[4]);
+}
 Object DefaultGenerator(Given /*given*/) { return WrapGenerator(nullptr); }
 
 Object ExpectExit(Given /*given*/) {
@@ -50,15 +54,12 @@ Object ExpectExit(Given /*given*/) {
 }  // namespace
 
 int AddNativeMembers(PyObject* module) {
-  static std::array functions = {Define<4, NewFunction>("function"),
-                                 Define<3, NewMethod>("method"),
-                                 Define<2, NewPreparedOp>("prepare"),
-                                 Define<2, ArrayFromDLPack>("from_dlpack"),
-                                 Define<2, ArrayFromList>("from_list"),
-                                 Define<1, Repack>("repacked"),
-                                 Define<0, DefaultGenerator>("default_generator"),
-                                 Define<0, ExpectExit>("expect_exit"),
-                                 PyMethodDef{}};
+  static std::array functions = {
+      Define<4, NewFunction>("function"),    Define<3, NewMethod>("method"),
+      Define<2, NewPreparedOp>("prepare"),   Define<2, ArrayFromDLPack>("from_dlpack"),
+      Define<2, ArrayFromList>("from_list"), Define<1, Repack>("repacked"),
+      Define<5, Record>("record_function"),  Define<0, DefaultGenerator>("default_generator"),
+      Define<0, ExpectExit>("expect_exit"),  PyMethodDef{}};
   return GuardStatus([&] {
     LoadDTypes();
     InstallLongCallHook();

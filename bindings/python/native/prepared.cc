@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "callables.h"
+#include "function.h"
 #include "gil.h"
 #include "lists.h"
 #include "signature.h"
@@ -86,6 +87,7 @@ size_t SizeOf(PyObject* list, const NDFOpInfo& op, const char* name) {
 }
 
 size_t CountResults(const NDFOpInfo& op) {
+  if (op.num_results > 0) return op.num_results;
   if (op.result == NDF_RESULT_LIST) {
     Raise(PyExc_TypeError, "%s: outputs must have a None for each result", op.name);
   }
@@ -99,7 +101,7 @@ Object ResultOf(const NDFOpInfo& op, std::span<PyObject*> outputs) {
   }
   Object list(PyList_New(0));
   for (PyObject* output : outputs) CheckPython(PyList_Append(list.get(), output));
-  return list;
+  return ResultsOf(op, std::move(list));
 }
 
 Use UseOfInputs(const Prepared& prepared) {

@@ -13,6 +13,7 @@ from ._convert import *  # noqa: F403
 from ._core import Array as Array
 from ._core import Generator as Generator
 from ._dtype import *  # noqa: F403
+from ._function import Function as Function
 from ._grad_mode import *  # noqa: F403
 from ._gradients import *  # noqa: F403
 from ._ops import *  # noqa: F403

@@ -41,16 +41,26 @@ def to_device(self: Array, device: DeviceLike, /, *, stream: None = None) -> Arr
     return _ops._to(self, device)
 
 
-def backward(self: Array, grad: Tensor | float | None = None, retain_graph: bool = False) -> None:
+def backward(
+    self: Array,
+    grad: Tensor | float | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+) -> None:
     """Adds this array's gradient to the `grad` of each leaf that it was computed from.
 
     Args:
         grad: Weights for this array's elements, or one for all. A single element needs none.
-        retain_graph: Whether to keep the saved values, so that `backward` can run again.
+        retain_graph: Whether to keep the saved values, so that `backward` can run again. By
+            default, as `create_graph`.
+        create_graph: Whether to record the gradients, so that they can be differentiated in turn.
     """
     if grad is not None and isinstance(grad, int | float):
         grad = _ops.full_like(self, grad)
-    _core.NDFBackward(self, grad, bool(retain_graph))
+    if create_graph:
+        _core.NDFRecordBackward(self, grad, retain_graph is None or bool(retain_graph))
+    else:
+        _core.NDFBackward(self, grad, bool(retain_graph))
 
 
 def detach(self: Array) -> Array:

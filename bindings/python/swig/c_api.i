@@ -23,7 +23,7 @@ using namespace ndf::python;
 %rename("$ignore", regextarget=1) "Free$|Retain$|GetLastErr";
 
 // These are for native/, which has the raw pointers that they take.
-%rename("$ignore", regextarget=1) "^NDF(ListOps|Op[A-Z]|PreparedOp|SetLongCallHook|.*Stream)";
+%rename("$ignore", regextarget=1) "^NDF(ListOps|Op[A-Z]|PreparedOp|RecordFunction|SetLongCallHook|.*Stream)";
 %rename("$ignore", regextarget=1) "^NDFArray(GetInfo|.*Access|.*DLPack)$";
 
 // Most of MXNet's functions have an NDF twin, or an op.

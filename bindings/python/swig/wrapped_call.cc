@@ -159,8 +159,8 @@ Object WrappedCall::TakeResults() {
 }
 
 void WrappedCall::Fail() {
-  if (NDFGetLastErrorKind() != NDF_CANCELLED) ThrowLastError();
-  // The progress callback has raised, and some tensors may have been written by then.
+  if (PyErr_Occurred() == nullptr) ThrowLastError();
+  // A callback has raised, and some tensors may have been written by then.
   const SavedError raised;
   tensors_.ReportWrites();
   throw PythonError();

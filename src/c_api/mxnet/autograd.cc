@@ -5,23 +5,12 @@
 #include "c_api/text_calls.h"
 #include "c_api_mxnet.h"
 #include "mxnet/modes.h"
-#include "ops/algebra.h"
+#include "mxnet/variable.h"
+#include "ops/ops.h"
 
 using namespace ndforge;
 
 namespace {
-
-enum Request : uint8_t { kNothing = 0, kOverwrite = 1, kAdd = 3 };
-
-Array Marked(const Array& variable, mx_uint request, const Array& grad) {
-  if (request == kNothing) return variable.Detached();
-  if (request != kOverwrite && request != kAdd)
-    Refuse("a request must be 0, 1 or 3, but is {}", request);
-  Array leaf = AsLeaf(variable);
-  SetGrad(leaf, grad);
-  NodeOf(leaf)->accumulates = request == kAdd;
-  return leaf;
-}
 
 // Constants add nothing. If there are only constants, the engine's error says so.
 std::vector<Head> HeadsOf(mx_uint count, NDArrayHandle* arrays, NDArrayHandle* grads) {
@@ -37,7 +26,7 @@ std::vector<Head> HeadsOf(mx_uint count, NDArrayHandle* arrays, NDArrayHandle* g
 }
 
 std::vector<Ref<NDFArray>> GradientsFor(std::span<NDArrayHandle> variables,
-                                        std::span<const Head> heads, GradOptions options) {
+                                        std::span<const Head> heads, PassOptions options) {
   std::vector<const Array*> leaves;
   for (NDArrayHandle variable : variables) {
     leaves.push_back(&ArrayOf(variable, "a variable"));
@@ -45,12 +34,11 @@ std::vector<Ref<NDFArray>> GradientsFor(std::span<NDArrayHandle> variables,
   }
   std::vector<Ref<NDFArray>> grads;
   grads.reserve(leaves.size());
-  for (const Array& grad : GradientsOf(heads, leaves, options)) {
+  for (const Array& grad : GradientsOf(heads, leaves, options, IfUnused::kGiveNone)) {
     const Array& x = *leaves[grads.size()];
-    const GraphMode mode(options.create_graph);
-    grads.emplace_back(ToHandle(grad.is_none() ? Zeros(x.shape(), x.dtype(), x.device())
-                                               : Recorded([&](Tape& tape) { tape.PassTo(grad); },
-                                                          [&] { return Contiguous(grad); })));
+    const GradModeScope mode(options.create_graph ? GradMode::kRecord : GradMode::kBypass);
+    grads.emplace_back(ToHandle(grad.is_none() ? nd::Zeros(x.shape(), x.dtype(), x.device())
+                                               : nd::Contiguous(grad)));
   }
   return grads;
 }
@@ -81,8 +69,8 @@ int MXAutogradMarkVariables(mx_uint count, NDArrayHandle* variables, mx_uint* re
     const auto grad_list = ListOf(grads, count, "grads");
     std::vector<Array> leaves(count);
     for (size_t i = 0; i < leaves.size(); ++i) {
-      leaves[i] = Marked(ArrayOf(variable_list[i], "a variable"), request_list[i],
-                         ArrayOf(grad_list[i], "a gradient"));
+      leaves[i] = mxnet::Variable::Mark(ArrayOf(variable_list[i], "a variable"), request_list[i],
+                                        ArrayOf(grad_list[i], "a gradient"));
     }
     for (size_t i = 0; i < leaves.size(); ++i) variables[i]->array = std::move(leaves[i]);
   });
@@ -97,13 +85,12 @@ int MXAutogradBackwardEx(mx_uint num_heads, NDArrayHandle* heads, NDArrayHandle*
     if (create_graph != 0 && num_variables == 0) {
       Fail(NDF_UNSUPPORTED, "create_graph needs variables, whose gradients are then returned");
     }
-    const AfterPass after = retain_graph != 0 ? AfterPass::kRetain : AfterPass::kForget;
+    const PassOptions options{retain_graph != 0 ? AfterPass::kRetain : AfterPass::kDetach,
+                              create_graph != 0};
     const std::vector<Head> starts = HeadsOf(num_heads, heads, head_grads);
-    if (num_variables == 0) return Backward(starts, after);
+    if (num_variables == 0) return Backward(starts, options);
     Deref(storage_types, "storage_types") = DenseTypes(num_variables);
     NDArrayHandle*& result = Deref(grads, "grads");
-    const GradOptions options{
-        .after = after, .create_graph = create_graph != 0, .allow_unused = true};
     const auto leaves = ListOf(variables, num_variables, "variables");
     result = ReleaseInto(*scratch, GradientsFor(leaves, starts, options)).data();
   });
@@ -117,15 +104,15 @@ int MXAutogradBackward(mx_uint num_heads, NDArrayHandle* heads, NDArrayHandle* h
 
 int MXNDArraySetGradState(NDArrayHandle array, int is_fresh) {
   return Guard([&] {
-    const Array& x = ArrayOf(array, "array");
-    if (!IsLeaf(x)) Refuse("the array has not been marked as a variable");
-    NodeOf(x)->is_fresh = is_fresh != 0;
+    auto* variable = mxnet::Variable::Of(ArrayOf(array, "array"));
+    if (variable == nullptr) Refuse("the array has not been marked as a variable");
+    variable->is_fresh = is_fresh != 0;
   });
 }
 
 int MXNDArrayGetGradState(NDArrayHandle array, int* out) {
   return Guard([&] {
-    const Array& x = ArrayOf(array, "array");
-    Deref(out, "out") = static_cast<int>(IsLeaf(x) && NodeOf(x)->is_fresh);
+    const auto* variable = mxnet::Variable::Of(ArrayOf(array, "array"));
+    Deref(out, "out") = static_cast<int>(variable != nullptr && variable->is_fresh);
   });
 }

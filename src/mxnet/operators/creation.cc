@@ -12,8 +12,8 @@ struct Full : Creation {
 
   void Run(Output& out) const override {
     const DType type = ResultDType(out);
-    NativeInto<"array.full">(out, ResultShape(out), CastNumber(value, type), type,
-                             ResultDevice(out));
+    out.Set(
+        nd::Full(ResultShape(out), CastNumber(value, type), type, ResultDevice(out), out.given()));
   }
 };
 
@@ -24,7 +24,7 @@ struct Ones : Full {
 template <bool kValue>
 struct FullLike : OfData {
   Array Compute() const override {
-    return Native<"array.full">(data->shape(), kValue, data->dtype(), data->device());
+    return nd::Full(data->shape(), Scalar(kValue), data->dtype(), data->device());
   }
 };
 
@@ -34,8 +34,8 @@ struct Eye : Creation {
   int64_t k = 0;
 
   void Run(Output& out) const override {
-    NativeInto<"array.eye">(out, rows, columns > 0 ? columns : rows, k, ResultDType(out),
-                            ResultDevice(out));
+    out.Set(nd::Eye(rows, columns > 0 ? columns : rows, k, ResultDType(out), ResultDevice(out),
+                    out.given()));
   }
 };
 
@@ -47,9 +47,9 @@ struct Range : Creation {
   bool infer_range = false;
 
   void Run(Output& out) const override {
-    const Array once =
-        Native<"array.arange">(start, stop, step, DType::kFloat64, ResultDevice(out));
-    Deliver(repeat == 1 ? once : Native<"array.repeat">(once, repeat), ResultDType(out), out);
+    const Array once = nd::Arange(Scalar(start), std::optional<Scalar>(stop), Scalar(step),
+                                  DType::kFloat64, ResultDevice(out));
+    Deliver(repeat == 1 ? once : nd::Repeat(once, repeat), ResultDType(out), out);
   }
 };
 
@@ -60,9 +60,9 @@ struct Linspace : Creation {
   bool endpoint = true;
 
   void Run(Output& out) const override {
-    Deliver(
-        Native<"array.linspace">(start, stop, num, endpoint, DType::kFloat64, ResultDevice(out)),
-        ResultDType(out), out);
+    Deliver(nd::Linspace(Scalar(start), Scalar(stop), num, endpoint, DType::kFloat64,
+                         ResultDevice(out)),
+            ResultDType(out), out);
   }
 };
 

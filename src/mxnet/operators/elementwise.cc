@@ -8,39 +8,32 @@
 namespace ndforge::mxnet {
 namespace {
 
-using Operand = const ArrayOrScalar&;
-
 // Rounds x + 0.5 down, without the error of that sum. It is x itself for an integer.
 Array RoundHalfUp(const Array& x) {
-  const Array below = Native<"math.floor">(x);
-  return Native<"math.add">(below,
-                            Native<"math.greater_equal">(Native<"math.subtract">(x, below), 0.5));
+  const Array below = nd::Floor(x);
+  return below + nd::GreaterEqual(x - below, 0.5);
 }
 
-void RoundHalfAway(const Array& x, Output& out) {
-  NativeInto<"math.multiply">(out, Native<"math.sign">(x), RoundHalfUp(Native<"math.abs">(x)));
+Array RoundHalfAway(const Array& x, const Array* out) {
+  return nd::Multiply(nd::Sign(x), RoundHalfUp(nd::Abs(x)), out);
 }
 
-void RoundHalfDown(const Array& x, Output& out) {
-  NativeInto<"math.negative">(out, RoundHalfUp(Native<"math.negative">(x)));
+Array RoundHalfDown(const Array& x, const Array* out) { return nd::Negative(RoundHalfUp(-x), out); }
+
+Array Sign(const Array& x, const Array* out) {
+  return nd::Where(nd::IsNan(x), 0, nd::Sign(x), out);
 }
 
-void Sign(const Array& x, Output& out) {
-  NativeInto<"math.where">(out, Native<"math.isnan">(x), 0, Native<"math.sign">(x));
-}
-
-void ReciprocalCbrt(const Array& x, Output& out) {
-  NativeInto<"math.reciprocal">(out, Native<"math.cbrt">(x));
-}
+Array ReciprocalCbrt(const Array& x, const Array* out) { return nd::Reciprocal(nd::Cbrt(x), out); }
 
 template <bool kToDegrees>
-void ConvertAngle(const Array& x, Output& out) {
-  NativeInto<"math.multiply">(out, x, kToDegrees ? 180 / std::numbers::pi : std::numbers::pi / 180);
+Array ConvertAngle(const Array& x, const Array* out) {
+  return nd::Multiply(x, kToDegrees ? 180 / std::numbers::pi : std::numbers::pi / 180, out);
 }
 
-void Modulo(Operand a, Operand b, Output& out) {
-  NativeInto<"math.where">(out, b, Native<"math.remainder">(a, b), 0);
-}
+Array Identity(const Array& x, const Array* out) { return nd::Copy(x, out); }
+
+Array Modulo(Term a, Term b, const Array* out) { return nd::Where(b, nd::Remainder(a, b), 0, out); }
 
 // An operator with the native op's values and a gradient of its own.
 struct OwnGradient : Call {
@@ -51,7 +44,7 @@ struct BlockGrad : OwnGradient {
   void Run(Output& out) const override {
     Copy(out.Prepare(data->shape(), data->dtype(), data->device()), *data);
   }
-  void Differentiate(Tape& tape) const override { tape.Pull(*data, ZeroGradient); }
+  void Differentiate(Tape& tape) const override { tape.SetBackward(*data, ZeroGradient); }
 };
 
 // A NaN has the gradient NaN.
@@ -62,7 +55,7 @@ struct Relu : OwnGradient {
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*data, [](Grad g, Value y) { return g * Sign(y); }, kResult);
+    tape.SetBackward(*data, [](Grad g, Value y) { return g * nd::Sign(y); }, kResult);
   }
 };
 
@@ -71,14 +64,14 @@ struct CopyTo : Adapter {
 
   void Run(Output& out) const override {
     if (out.given() != nullptr) RequireSameShape(*out.given(), "out", *data, "data");
-    NativeInto<"array.copy">(out, *data);
+    out.Set(nd::Copy(*data, out.given()));
   }
 };
 
 struct Cast : OfData {
   DType dtype{};
 
-  Array Compute() const override { return Native<"array.copy">(*data, dtype); }
+  Array Compute() const override { return nd::Copy(*data, nullptr, dtype); }
 };
 
 struct Choice : Adapter {
@@ -95,7 +88,7 @@ struct Choice : Adapter {
       RequireSameShape(chooser, "condition", *x, "x");
     }
     while (chooser.ndim() < x->ndim()) chooser = InsertAxis(chooser, chooser.ndim());
-    Deliver(Native<"math.where">(chooser, *x, *y), out);
+    Deliver(nd::Where(chooser, *x, *y), out);
   }
 };
 
@@ -111,25 +104,24 @@ struct Family {
 void RegisterBinary(OpRegistry& ops) {
 #define NDF_NAMES(stem) "broadcast_" stem, "_" stem, "_" stem "_scalar"
   constexpr auto kFamilies = std::to_array<Family>({
-      {"broadcast_add", nullptr, nullptr, nullptr, BinaryOp<"math.add">, "The sum."},
-      {"broadcast_sub", nullptr, nullptr, nullptr, BinaryOp<"math.subtract">, "The difference."},
-      {"broadcast_mul", nullptr, nullptr, nullptr, BinaryOp<"math.multiply">, "The product."},
+      {"broadcast_add", nullptr, nullptr, nullptr, Add, "The sum."},
+      {"broadcast_sub", nullptr, nullptr, nullptr, nd::Subtract, "The difference."},
+      {"broadcast_mul", nullptr, nullptr, nullptr, BinaryOp<nd::Multiply>, "The product."},
       {"broadcast_div", nullptr, nullptr, nullptr, Divide, "The quotient."},
       {NDF_NAMES("mod"), "_rmod_scalar", Modulo, "The remainder, with the divisor's sign, or 0."},
-      {NDF_NAMES("power"), "_rpower_scalar", BinaryOp<"math.pow">, "The power."},
-      {NDF_NAMES("maximum"), nullptr, BinaryOp<"math.maximum">, "The greater."},
-      {NDF_NAMES("minimum"), nullptr, BinaryOp<"math.minimum">, "The lesser."},
-      {NDF_NAMES("hypot"), nullptr, BinaryOp<"math.hypot">, "The hypotenuse."},
-      {NDF_NAMES("equal"), nullptr, BinaryOp<"math.equal">, "== as 1 or 0."},
-      {NDF_NAMES("not_equal"), nullptr, BinaryOp<"math.not_equal">, "!= as 1 or 0."},
-      {NDF_NAMES("greater"), nullptr, BinaryOp<"math.greater">, "> as 1 or 0."},
-      {NDF_NAMES("greater_equal"), nullptr, BinaryOp<"math.greater_equal">, ">= as 1 or 0."},
-      {NDF_NAMES("lesser"), nullptr, BinaryOp<"math.less">, "< as 1 or 0."},
-      {NDF_NAMES("lesser_equal"), nullptr, BinaryOp<"math.less_equal">, "<= as 1 or 0."},
-      {NDF_NAMES("logical_and"), nullptr, BinaryOp<"math.logical_and">, "1 if both are nonzero."},
-      {NDF_NAMES("logical_or"), nullptr, BinaryOp<"math.logical_or">, "1 if either is nonzero."},
-      {NDF_NAMES("logical_xor"), nullptr, BinaryOp<"math.logical_xor">,
-       "1 if just one is nonzero."},
+      {NDF_NAMES("power"), "_rpower_scalar", BinaryOp<nd::Pow>, "The power."},
+      {NDF_NAMES("maximum"), nullptr, BinaryOp<nd::Maximum>, "The greater."},
+      {NDF_NAMES("minimum"), nullptr, BinaryOp<nd::Minimum>, "The lesser."},
+      {NDF_NAMES("hypot"), nullptr, BinaryOp<nd::Hypot>, "The hypotenuse."},
+      {NDF_NAMES("equal"), nullptr, BinaryOp<nd::Equal>, "== as 1 or 0."},
+      {NDF_NAMES("not_equal"), nullptr, BinaryOp<nd::NotEqual>, "!= as 1 or 0."},
+      {NDF_NAMES("greater"), nullptr, BinaryOp<nd::Greater>, "> as 1 or 0."},
+      {NDF_NAMES("greater_equal"), nullptr, BinaryOp<nd::GreaterEqual>, ">= as 1 or 0."},
+      {NDF_NAMES("lesser"), nullptr, BinaryOp<nd::Less>, "< as 1 or 0."},
+      {NDF_NAMES("lesser_equal"), nullptr, BinaryOp<nd::LessEqual>, "<= as 1 or 0."},
+      {NDF_NAMES("logical_and"), nullptr, BinaryOp<nd::LogicalAnd>, "1 if both are nonzero."},
+      {NDF_NAMES("logical_or"), nullptr, BinaryOp<nd::LogicalOr>, "1 if either is nonzero."},
+      {NDF_NAMES("logical_xor"), nullptr, BinaryOp<nd::LogicalXor>, "1 if just one is nonzero."},
   });
 #undef NDF_NAMES
   for (const Family& family : kFamilies) {
@@ -156,47 +148,47 @@ void RegisterUnary(OpRegistry& ops) {
     const char* doc;
   };
   constexpr auto kRows = std::to_array<Row>({
-      {"abs", UnaryOp<"math.abs">, "The absolute value."},
+      {"abs", UnaryOp<nd::Abs>, "The absolute value."},
       {"sign", Sign, "-1, 0 or 1. NaN gives 0."},
-      {"negative", UnaryOp<"math.negative">, "-x."},
-      {"reciprocal", UnaryOp<"math.reciprocal">, "1 / x."},
-      {"square", UnaryOp<"math.square">, "x * x."},
-      {"rsqrt", UnaryOp<"math.rsqrt">, "1 / sqrt(x)."},
-      {"cbrt", UnaryOp<"math.cbrt">, "The cube root."},
+      {"negative", UnaryOp<nd::Negative>, "-x."},
+      {"reciprocal", UnaryOp<nd::Reciprocal>, "1 / x."},
+      {"square", UnaryOp<nd::Square>, "x * x."},
+      {"rsqrt", UnaryOp<nd::Rsqrt>, "1 / sqrt(x)."},
+      {"cbrt", UnaryOp<nd::Cbrt>, "The cube root."},
       {"rcbrt", ReciprocalCbrt, "1 / cbrt(x)."},
-      {"exp", UnaryOp<"math.exp">, "e to the power x."},
-      {"expm1", UnaryOp<"math.expm1">, "exp(x) - 1."},
-      {"log", UnaryOp<"math.log">, "The natural logarithm."},
-      {"log2", UnaryOp<"math.log2">, "The logarithm to base 2."},
-      {"log10", UnaryOp<"math.log10">, "The logarithm to base 10."},
-      {"log1p", UnaryOp<"math.log1p">, "log(1 + x)."},
-      {"sin", UnaryOp<"math.sin">, "The sine."},
-      {"cos", UnaryOp<"math.cos">, "The cosine."},
-      {"tan", UnaryOp<"math.tan">, "The tangent."},
-      {"arcsin", UnaryOp<"math.asin">, "The inverse sine."},
-      {"arccos", UnaryOp<"math.acos">, "The inverse cosine."},
-      {"arctan", UnaryOp<"math.atan">, "The inverse tangent."},
-      {"sinh", UnaryOp<"math.sinh">, "The hyperbolic sine."},
-      {"cosh", UnaryOp<"math.cosh">, "The hyperbolic cosine."},
-      {"tanh", UnaryOp<"math.tanh">, "The hyperbolic tangent."},
-      {"arcsinh", UnaryOp<"math.asinh">, "The inverse hyperbolic sine."},
-      {"arccosh", UnaryOp<"math.acosh">, "The inverse hyperbolic cosine."},
-      {"arctanh", UnaryOp<"math.atanh">, "The inverse hyperbolic tangent."},
+      {"exp", UnaryOp<nd::Exp>, "e to the power x."},
+      {"expm1", UnaryOp<nd::Expm1>, "exp(x) - 1."},
+      {"log", UnaryOp<nd::Log>, "The natural logarithm."},
+      {"log2", UnaryOp<nd::Log2>, "The logarithm to base 2."},
+      {"log10", UnaryOp<nd::Log10>, "The logarithm to base 10."},
+      {"log1p", UnaryOp<nd::Log1p>, "log(1 + x)."},
+      {"sin", UnaryOp<nd::Sin>, "The sine."},
+      {"cos", UnaryOp<nd::Cos>, "The cosine."},
+      {"tan", UnaryOp<nd::Tan>, "The tangent."},
+      {"arcsin", UnaryOp<nd::Asin>, "The inverse sine."},
+      {"arccos", UnaryOp<nd::Acos>, "The inverse cosine."},
+      {"arctan", UnaryOp<nd::Atan>, "The inverse tangent."},
+      {"sinh", UnaryOp<nd::Sinh>, "The hyperbolic sine."},
+      {"cosh", UnaryOp<nd::Cosh>, "The hyperbolic cosine."},
+      {"tanh", UnaryOp<nd::Tanh>, "The hyperbolic tangent."},
+      {"arcsinh", UnaryOp<nd::Asinh>, "The inverse hyperbolic sine."},
+      {"arccosh", UnaryOp<nd::Acosh>, "The inverse hyperbolic cosine."},
+      {"arctanh", UnaryOp<nd::Atanh>, "The inverse hyperbolic tangent."},
       {"degrees", ConvertAngle<true>, "From radians to degrees."},
       {"radians", ConvertAngle<false>, "From degrees to radians."},
       {"round", RoundHalfAway, "The nearest whole number. Ties go away from zero."},
       {"rint", RoundHalfDown, "The nearest whole number. Ties go down."},
-      {"floor", UnaryOp<"math.floor">, "Rounds down."},
-      {"ceil", UnaryOp<"math.ceil">, "Rounds up."},
-      {"trunc", UnaryOp<"math.trunc">, "Rounds toward zero."},
-      {"erf", UnaryOp<"math.erf">, "The error function."},
-      {"erfinv", UnaryOp<"math.erfinv">, "The inverse of the error function."},
-      {"gamma", UnaryOp<"math.gamma">, "The gamma function."},
-      {"gammaln", UnaryOp<"math.lgamma">, "The logarithm of the gamma function's absolute value."},
-      {"sigmoid", UnaryOp<"math.sigmoid">, "1 / (1 + exp(-x))."},
+      {"floor", UnaryOp<nd::Floor>, "Rounds down."},
+      {"ceil", UnaryOp<nd::Ceil>, "Rounds up."},
+      {"trunc", UnaryOp<nd::Trunc>, "Rounds toward zero."},
+      {"erf", UnaryOp<nd::Erf>, "The error function."},
+      {"erfinv", UnaryOp<nd::Erfinv>, "The inverse of the error function."},
+      {"gamma", UnaryOp<nd::Gamma>, "The gamma function."},
+      {"gammaln", UnaryOp<nd::Lgamma>, "The logarithm of the gamma function's absolute value."},
+      {"sigmoid", UnaryOp<nd::Sigmoid>, "1 / (1 + exp(-x))."},
       {"softsign", Softsign, "x / (1 + abs(x))."},
-      {"logical_not", UnaryOp<"math.logical_not">, "1 for 0, and 0 for the rest."},
-      {"_copy", UnaryOp<"array.copy">, "A copy."},
+      {"logical_not", UnaryOp<nd::LogicalNot>, "1 for 0, and 0 for the rest."},
+      {"_copy", Identity, "A copy."},
   });
   for (const auto& [name, kernel, doc] : kRows) AddUnary(ops, name, kernel, doc);
   ops.Alias("trunc", {"fix"});
@@ -205,9 +197,7 @@ void RegisterUnary(OpRegistry& ops) {
 
 }  // namespace
 
-void Softsign(const Array& x, Output& out) {
-  NativeInto<"math.divide">(out, x, Native<"math.add">(Native<"math.abs">(x), 1));
-}
+Array Softsign(const Array& x, const Array* out) { return nd::Divide(x, nd::Abs(x) + 1, out); }
 
 void RegisterElementwise(OpRegistry& ops) {
   RegisterBinary(ops);

@@ -31,7 +31,7 @@ struct Slicing : Adapter {
 
 // The array to change: x itself if that is the caller's `out`, or else a copy.
 Array Changeable(const Array& x, const Output& out) {
-  return out.given() != nullptr && out.given()->IsSameView(x) ? x : Native<"array.copy">(x);
+  return out.given() != nullptr && out.given()->IsSameView(x) ? x : nd::Copy(x);
 }
 
 struct SliceAssign : Slicing {
@@ -43,9 +43,9 @@ struct SliceAssign : Slicing {
     const Array part = PartOf(result);
     if (rhs != nullptr) {
       RequireSameShape(*rhs, "rhs", part, "the slice");
-      NativeInto<"array.copy">(part, *rhs);
+      nd::Copy(*rhs, &part);
     } else {
-      NativeInto<"array.full">(part, part.shape(), CastNumber(scalar, part.dtype()));
+      nd::Full(part.shape(), CastNumber(scalar, part.dtype()), part.dtype(), part.device(), &part);
     }
     Deliver(result, out);
   }
@@ -81,14 +81,12 @@ struct SliceLike : OfData {
 
 enum class Overflow : uint8_t { kClip, kWrap, kRaise };
 
-Array AsIndices(const Array& x) {
-  return Native<"array.astype">(x.Detached(), DType::kInt64, false);
-}
+Array AsIndices(const Array& x) { return nd::AsType(x.Detached(), DType::kInt64); }
 
 Array IndicesInto(int64_t size, const Array& indices, Overflow mode) {
   if (mode == Overflow::kRaise) return AsIndices(indices);
-  if (mode == Overflow::kWrap) return Native<"math.remainder">(AsIndices(indices), size);
-  return Native<"math.clip">(AsIndices(indices), 0, size - 1);
+  if (mode == Overflow::kWrap) return nd::Remainder(AsIndices(indices), size);
+  return nd::Clip(AsIndices(indices), 0, size - 1);
 }
 
 struct WithIndices : OfData {
@@ -101,7 +99,7 @@ struct Take : WithIndices {
 
   Array Compute() const override {
     const int64_t size = data->shape()[NormalizeAxis(axis, data->ndim())];
-    return Native<"array.take">(*data, IndicesInto(size, *indices, mode), axis);
+    return nd::Take(*data, IndicesInto(size, *indices, mode), axis);
   }
 };
 
@@ -127,16 +125,16 @@ struct Pick : WithIndices {
     const int along = NormalizeAxis(axis, data->ndim());
     Dims lines = data->shape();
     const int64_t size = std::exchange(lines[along], 1);
-    const Array at = Native<"array.reshape">(IndicesInto(size, *indices, mode), lines);
-    const Array picked = Native<"array.take_along_axis">(*data, at, along);
+    const Array at = nd::Reshape(IndicesInto(size, *indices, mode), lines);
+    const Array picked = nd::TakeAlongAxis(*data, at, along);
     return keepdims ? picked : SelectAt(picked, along, 0);
   }
 };
 
 Array IsHot(const Array& indices, int64_t depth) {
   const Array classes =
-      Native<"array.arange">(depth, kDefault, kDefault, kDefault, indices.device());
-  return Native<"math.equal">(InsertAxis(AsIndices(indices), indices.ndim()), classes);
+      nd::Arange(Scalar(depth), {}, Scalar(int64_t{1}), DType::kInt64, indices.device());
+  return nd::Equal(InsertAxis(AsIndices(indices), indices.ndim()), classes);
 }
 
 struct OneHot : Adapter {
@@ -148,9 +146,8 @@ struct OneHot : Adapter {
 
   void Run(Output& out) const override {
     const Array on =
-        Native<"array.full">(Dims(), CastNumber(Scalar(on_value), dtype), dtype, indices->device());
-    Deliver(Native<"math.where">(IsHot(*indices, depth), on, CastNumber(Scalar(off_value), dtype)),
-            out);
+        nd::Full(Dims(), CastNumber(Scalar(on_value), dtype), dtype, indices->device());
+    Deliver(nd::Where(IsHot(*indices, depth), on, CastNumber(Scalar(off_value), dtype)), out);
   }
 };
 
@@ -168,22 +165,28 @@ struct FillRows : WithIndices {
 
   Array Compute() const override {
     const Array is_chosen = IsHot(*indices, data->shape()[NormalizeAxis(1, data->ndim())]);
-    return Native<"math.where">(is_chosen, InsertAxis(*values, values->ndim()), *data);
+    return nd::Where(is_chosen, InsertAxis(*values, values->ndim()), *data);
   }
 };
 
 // Each row of the indices is for one axis.
-std::vector<Array> KeyOf(const Array& indices) {
+std::vector<Array> RowsOf(const Array& indices) {
   const Array whole = AsIndices(indices);
   const int64_t axes = whole.shape()[NormalizeAxis(0, whole.ndim())];
   CheckNdim(axes);
-  std::vector<Array> key(axes);
-  for (int64_t i = 0; i < axes; ++i) key[i] = SelectAt(whole, 0, i);
+  std::vector<Array> rows(axes);
+  for (int64_t i = 0; i < axes; ++i) rows[i] = SelectAt(whole, 0, i);
+  return rows;
+}
+
+IndexKey KeyOf(std::span<const Array> rows) {
+  IndexKey key;
+  for (const Array& row : rows) key.emplace_back(&row);
   return key;
 }
 
 struct Gather : WithIndices {
-  Array Compute() const override { return Native<"array.index">(*data, KeyOf(*indices)); }
+  Array Compute() const override { return nd::Index(*data, KeyOf(RowsOf(*indices))); }
 };
 
 struct Scatter : Adapter {
@@ -193,10 +196,9 @@ struct Scatter : Adapter {
   Dims shape;
 
   void Run(Output& out) const override {
-    const Array result = base != nullptr
-                             ? Changeable(*base, out)
-                             : Native<"array.zeros">(shape, data->dtype(), data->device());
-    Native<"array.assign">(result, KeyOf(*indices), *data);
+    const Array result =
+        base != nullptr ? Changeable(*base, out) : nd::Zeros(shape, data->dtype(), data->device());
+    nd::Assign(result, KeyOf(RowsOf(*indices)), *data);
     Deliver(result, out);
   }
 };

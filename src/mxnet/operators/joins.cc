@@ -23,11 +23,11 @@ struct OfMany : Adapter {
   }
 };
 
-template <OpName kName, int64_t kAxis>
+template <auto kOp, int64_t kAxis>
 struct Join : OfMany {
   int64_t axis = kAxis;
 
-  void Run(Output& out) const override { Deliver(Native<kName>(Inputs(), axis), out); }
+  void Run(Output& out) const override { Deliver(kOp(Inputs(), axis), out); }
 };
 
 struct AddAll : OfMany {
@@ -35,7 +35,7 @@ struct AddAll : OfMany {
     Array total;
     for (const Array& term : Inputs()) {
       RequireSameShape(term, "another", *inputs[0], "the first input");
-      total = total.is_none() ? term : Native<"math.add">(total, term);
+      total = total.is_none() ? term : total + term;
     }
     Deliver(total, out);
   }
@@ -54,7 +54,7 @@ struct Splitting : Adapter {
     for (size_t i = 0; i < starts.size(); ++i) {
       const auto stop = i + 1 < starts.size() ? std::optional(starts[i + 1]) : std::nullopt;
       const Array part = SliceAxis(*data, along, {starts[i], stop});
-      parts.push_back(squeeze_axis ? Native<"array.squeeze">(part, along) : part);
+      parts.push_back(squeeze_axis ? nd::Squeeze(part, Dims{along}) : part);
     }
     DeliverAll(parts, out);
   }
@@ -103,8 +103,8 @@ void AxisToSplit(OpBuilder<T>& op) {
 }  // namespace
 
 void RegisterJoins(OpRegistry& ops) {
-  using Concat = Join<"array.concat", 1>;
-  using Stack = Join<"array.stack", 0>;
+  using Concat = Join<nd::Concat, 1>;
+  using Stack = Join<nd::Stack, 0>;
   ops.Add<Concat>("Concat", "Joins arrays along an axis.")
       .With(ManyInputs)
       .Optional("dim", &Concat::axis, "The axis.");

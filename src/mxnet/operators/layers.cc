@@ -22,9 +22,8 @@ struct FullyConnected : OfData {
     }
     if (no_bias != (bias == nullptr)) Refuse("takes a bias unless no_bias is true");
     const int64_t rows = data->shape()[NormalizeAxis(0, data->ndim())];
-    const Array x =
-        flatten ? Native<"array.reshape">(*data, Dims{rows, weight->shape()[1]}) : *data;
-    return Native<"nn.linear">(x, *weight, bias);
+    const Array x = flatten ? nd::Reshape(*data, Dims{rows, weight->shape()[1]}) : *data;
+    return nd::Linear(x, *weight, bias);
   }
 };
 
@@ -36,13 +35,13 @@ struct Activation : OfData {
   Array Compute() const override {
     const Array& x = *data;
     switch (type) {
-      case Type::kRelu: return Native<"math.relu">(x);
-      case Type::kSigmoid: return Native<"math.sigmoid">(x);
-      case Type::kTanh: return Native<"math.tanh">(x);
-      case Type::kSoftSign: return Computed([&](Output& out) { Softsign(x, out); });
+      case Type::kRelu: return nd::Relu(x);
+      case Type::kSigmoid: return nd::Sigmoid(x);
+      case Type::kTanh: return nd::Tanh(x);
+      case Type::kSoftSign: return Softsign(x);
       default: {
-        const Array zeros = Native<"array.zeros">(x.shape(), x.dtype(), x.device());
-        return Native<"math.logsumexp">(Native<"array.stack">(std::vector{x, zeros}), 0);
+        const Array zeros = nd::Zeros(x.shape(), x.dtype(), x.device());
+        return nd::LogSumExp(nd::Stack(std::array{x, zeros}), Dims{0});
       }
     }
   }
@@ -59,18 +58,17 @@ struct LeakyRelu : OfData {
   Array Compute() const override {
     const Array& x = *data;
     const auto below_zero = [&](const Array& values) {
-      return Native<"math.where">(Native<"math.greater">(x, 0), x, values);
+      return nd::Where(nd::Greater(x, 0), x, values);
     };
     const auto elu = [&](double depth) {
-      return below_zero(Native<"math.multiply">(
-          Native<"math.expm1">(Native<"math.clip">(x, kDefault, 0)), depth));
+      return below_zero(nd::Multiply(nd::Expm1(nd::Clip(x, {}, 0)), depth));
     };
     switch (type) {
-      case Type::kLeaky: return below_zero(Native<"math.multiply">(x, slope));
+      case Type::kLeaky: return below_zero(x * slope);
       case Type::kElu: return elu(slope);
-      case Type::kSelu: return Native<"math.multiply">(elu(1.6732632423543772), 1.0507009873554805);
-      case Type::kGelu: return Native<"math.gelu">(x);
-      default: return below_zero(Native<"math.multiply">(x, ChannelSlopes()));
+      case Type::kSelu: return elu(1.6732632423543772) * 1.0507009873554805;
+      case Type::kGelu: return nd::Gelu(x);
+      default: return below_zero(x * ChannelSlopes());
     }
   }
 
@@ -89,7 +87,7 @@ struct HardSigmoid : OfData {
   double beta = 0.5;
 
   Array Compute() const override {
-    return Native<"math.clip">(Native<"math.add">(beta, *data, alpha), 0, 1);
+    return nd::Clip(nd::Add(beta, *data, nullptr, Scalar(alpha)), 0, 1);
   }
 };
 
@@ -98,10 +96,8 @@ struct SmoothL1 : OfData {
 
   Array Compute() const override {
     const double knee = 1 / (sigma * sigma);
-    const Array size = Native<"math.abs">(*data);
-    return Native<"math.where">(Native<"math.less">(size, knee),
-                                Native<"math.divide">(Native<"math.square">(*data), 2 * knee),
-                                Native<"math.subtract">(size, knee / 2));
+    const Array size = nd::Abs(*data);
+    return nd::Where(nd::Less(size, knee), nd::Square(*data) / (2 * knee), size - knee / 2);
   }
 };
 
@@ -115,15 +111,15 @@ struct Dropout : OfData, DrawsOnce {
 
   Array Compute() const override {
     if (!modes.is_training && mode == Mode::kTraining) return *data;
-    if (axes.empty()) return Native<"nn.dropout">(*data, p);
+    if (axes.empty()) return nd::Dropout(*data, p);
     Dims shape = data->shape();
     for (const int64_t axis : axes) shape[NormalizeAxis(axis, data->ndim())] = 1;
-    const Array ones = Native<"array.ones">(shape, data->dtype(), data->device());
-    return Native<"math.multiply">(*data, Native<"nn.dropout">(ones, p));
+    const Array ones = nd::Full(shape, Scalar(true), data->dtype(), data->device());
+    return *data * nd::Dropout(ones, p);
   }
 };
 
-template <OpName kName, int kSign = 1>
+template <auto kOp, int kSign = 1>
 struct Softmax : OfData {
   const Array* length = nullptr;
   int64_t axis = -1;
@@ -135,10 +131,10 @@ struct Softmax : OfData {
     if (use_length.value_or(false) != (length != nullptr)) {
       Refuse("a length and use_length=True go together, and only softmax takes them");
     }
-    const Array x = Native<"array.astype">(*data, dtype.value_or(data->dtype()), false);
+    const Array x = nd::AsType(*data, dtype.value_or(data->dtype()));
     const double divisor = kSign * temperature.value_or(1);
-    const Array scaled = divisor == 1 ? x : Native<"math.divide">(x, divisor);
-    return length == nullptr ? Native<kName>(scaled, axis) : WithinLengths(scaled);
+    const Array scaled = divisor == 1 ? x : x / divisor;
+    return length == nullptr ? kOp(scaled, {axis}) : WithinLengths(scaled);
   }
 
  private:
@@ -153,17 +149,16 @@ struct Softmax : OfData {
     }
     Dims kept = x.shape();
     kept[along] = 1;
-    const Array ends = Reshaped(Native<"array.astype">(length->Detached(), DType::kInt64), kept);
+    const Array ends = Reshaped(nd::AsType(length->Detached(), DType::kInt64), kept);
     Dims line = Dims::Filled(x.ndim(), 1);
     line[along] = x.shape()[along];
-    const Array positions =
-        Reshaped(Native<"array.arange">(0, line[along], 1, DType::kInt64, x.device()), line);
-    const Array is_inside = Native<"math.less">(positions, ends);
-    const Array masked =
-        Native<"math.where">(is_inside, x, -std::numeric_limits<double>::infinity());
+    const Array positions = Reshaped(
+        nd::Arange(Scalar(line[along]), {}, Scalar(int64_t{1}), DType::kInt64, x.device()), line);
+    const Array is_inside = nd::Less(positions, ends);
+    const Array masked = nd::Where(is_inside, x, -std::numeric_limits<double>::infinity());
     // A line of nothing but -inf would give NaN.
-    const Array finite = Native<"math.where">(Native<"math.greater">(ends, 0), masked, 0);
-    return Native<"math.where">(is_inside, Native<kName>(finite, axis), 0);
+    const Array finite = nd::Where(nd::Greater(ends, 0), masked, 0);
+    return nd::Where(is_inside, kOp(finite, {axis}), 0);
   }
 };
 
@@ -178,8 +173,8 @@ struct LayerNorm : OfData {
     if (output_mean_var) Fail(NDF_UNSUPPORTED, "output_mean_var is unsupported");
     const int along = NormalizeAxis(axis, data->ndim());
     const int last = data->ndim() - 1;
-    return SwapAxes(Native<"nn.layer_norm">(SwapAxes(*data, along, last), *gamma, *beta, last, eps),
-                    along, last);
+    return SwapAxes(nd::LayerNorm(SwapAxes(*data, along, last), gamma, beta, {last}, eps), along,
+                    last);
   }
 };
 
@@ -187,8 +182,8 @@ struct CrossEntropy : OfData {
   const Array* label = nullptr;
 
   Array Compute() const override {
-    return Native<"nn.cross_entropy">(
-        *data, Native<"array.astype">(label->Detached(), DType::kInt64), "sum");
+    return nd::CrossEntropy(*data, nd::AsType(label->Detached(), DType::kInt64),
+                            nd::LossReduction::kSum);
   }
 };
 
@@ -240,14 +235,14 @@ void RegisterLayers(OpRegistry& ops) {
       .Optional("axes", &Dropout::axes, "Axes along which all elements share their fate.")
       .Optional("cudnn_off", &Dropout::cudnn_off, "Ignored.");
 
-  using PlainSoftmax = Softmax<"math.softmax">;
+  using PlainSoftmax = Softmax<nd::Softmax>;
   ops.Add<PlainSoftmax>("softmax", "exp(x) / sum(exp(x)).")
       .With(Data)
       .Optional("length", &PlainSoftmax::length,
                 "How many elements of each line count. The rest give 0.")
       .With(SoftmaxSettings);
-  ops.Add<Softmax<"math.softmax", -1>>("softmin", "softmax(-x).").With(Data).With(SoftmaxSettings);
-  ops.Add<Softmax<"math.log_softmax">>("log_softmax", "log(softmax(x)).")
+  ops.Add<Softmax<nd::Softmax, -1>>("softmin", "softmax(-x).").With(Data).With(SoftmaxSettings);
+  ops.Add<Softmax<nd::LogSoftmax>>("log_softmax", "log(softmax(x)).")
       .With(Data)
       .With(SoftmaxSettings);
 

@@ -7,7 +7,7 @@ namespace ndforge::mxnet {
 
 const OpRegistry& Operators();
 
-void Softsign(const Array& x, Output& out);
+Array Softsign(const Array& x, const Array* out = nullptr);
 
 // One function per file of declarations.
 void RegisterCreation(OpRegistry& ops);

@@ -1,7 +1,7 @@
 // Operators that optimizers, loss scalers and checks use between steps. They are never recorded.
 
+#include "launch/copy.h"
 #include "mxnet/operators/operators.h"
-#include "ops/algebra.h"
 
 namespace ndforge::mxnet {
 namespace {
@@ -25,9 +25,9 @@ struct SumsOfSquares : OfCounted {
     for (const Array* x : data) {
       RequireDType(x->dtype(), kFloatTypes, "each input");
       const Array flat = Flattened(AtLeastFloat32(x->Detached()));
-      sums.push_back(SumOver(flat * flat, AllAxes(1)));
+      sums.push_back(nd::Sum(flat * flat, {}, true));
     }
-    Deliver(Native<"array.concat">(sums), DType::kFloat32, out);
+    Deliver(nd::Concat(sums), DType::kFloat32, out);
   }
 };
 
@@ -45,12 +45,12 @@ struct Lars : Adapter {
       RequireDType(x->dtype(), {DType::kFloat32}, "each input");
       RequireSameShape(*x, "another input", *lrs, "lrs");
     }
-    const Array weight_norm = Evaluate<scalar::SqrtFn>(*weights_sum_sq);
-    const Array grad_norm = Evaluate<scalar::SqrtFn>(*grads_sum_sq);
+    const Array weight_norm = nd::Sqrt(*weights_sum_sq);
+    const Array grad_norm = nd::Sqrt(*grads_sum_sq);
     const Array scaled =
         *lrs * eta * weight_norm / (grad_norm * rescale_grad + *wds * weight_norm + eps);
-    const Array least = Evaluate<scalar::MinimumFn>(weight_norm, grad_norm);
-    Deliver(Where(IsLess(0.0, least), scaled, *lrs), out);
+    const Array least = nd::Minimum(weight_norm, grad_norm);
+    Deliver(nd::Where(nd::Less(0.0, least), scaled, *lrs), out);
   }
 };
 
@@ -63,9 +63,9 @@ struct AllFinite : OfCounted {
     const Array& first = only != nullptr ? *only : *data[0];
     Array answer = !init_output && out.given() != nullptr
                        ? out.given()->Detached()
-                       : Native<"array.ones">(Dims{1}, DType::kFloat32, first.device());
+                       : nd::Full({1}, Scalar(true), DType::kFloat32, first.device());
     const auto include = [&](const Array& x) {
-      answer = Where(Native<"math.all">(Native<"math.isfinite">(x.Detached())), answer, 0.0);
+      answer = nd::Where(nd::All(nd::IsFinite(x.Detached())), answer, 0.0);
     };
     if (only != nullptr) include(*only);
     for (const Array* x : data) include(*x);
@@ -82,7 +82,7 @@ struct AllClose : Adapter {
 
   void Run(Output& out) const override {
     RequireSameShape(*b, "b", *a, "a");
-    Deliver(Native<"math.allclose">(*a, *b, rtol, atol, equal_nan), DType::kInt32, out);
+    Deliver(nd::AllClose(*a, *b, rtol, atol, equal_nan), DType::kInt32, out);
   }
 };
 

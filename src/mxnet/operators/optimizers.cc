@@ -46,7 +46,7 @@ struct MixedLambDirection : OfOne<LambDirection> {
     RequireDType(master->dtype(), {DType::kFloat32}, "weight32");
     RequireSameShape(*master, "weight32", *weight, "weight");
     RequireDType(grad->dtype(), {weight->dtype()}, "grad");
-    const Array wide = AsDType(*grad, DType::kFloat32);
+    const Array wide = nd::AsType(*grad, DType::kFloat32);
     RunOn(
         {.weight = master, .grad = &wide, .first_state = first_state, .second_state = second_state},
         out);

@@ -1,9 +1,9 @@
 // Sorting, and picking the greatest or least elements.
 
+#include "launch/copy.h"
 #include "launch/sort.h"
 #include "mxnet/operators/operators.h"
 #include "mxnet/operators/tuples.h"
-#include "ops/algebra.h"
 
 namespace ndforge::mxnet {
 namespace {
@@ -14,7 +14,7 @@ struct Ordered : Adapter {
 
  protected:
   // With no axis, the whole input is one line.
-  Array Lines() const { return axis.value ? *data : Native<"array.reshape">(*data, Dims{-1}); }
+  Array Lines() const { return axis.value ? *data : nd::Reshape(*data, Dims{-1}); }
   int Along() const { return axis.value ? NormalizeAxis(*axis.value, data->ndim()) : 0; }
   int64_t Length() const { return axis.value ? data->shape()[Along()] : data->size(); }
 
@@ -27,16 +27,14 @@ struct Ordered : Adapter {
 struct Sort : Ordered {
   bool is_ascend = true;
 
-  void Run(Output& out) const override {
-    Deliver(Native<"math.sort">(Lines(), Along(), !is_ascend), out);
-  }
+  void Run(Output& out) const override { Deliver(nd::Sort(Lines(), Along(), !is_ascend), out); }
 };
 
 struct Argsort : Sort {
   DType dtype = DType::kFloat32;
 
   void Run(Output& out) const override {
-    Deliver(AsIndices(Native<"math.argsort">(Lines(), Along(), !is_ascend), dtype), out);
+    Deliver(AsIndices(nd::Argsort(Lines(), Along(), !is_ascend), dtype), out);
   }
 };
 
@@ -53,17 +51,15 @@ struct TopK : Ordered {
  private:
   std::vector<Array> Results() const {
     const Array lines = Lines();
-    const int64_t count = k > 0 ? k : Length();
-    if (ret_typ == Gives::kValue) return {Native<"math.topk">(lines, count, Along(), !is_ascend)};
-    const Array positions = Native<"math.argtopk">(lines, count, Along(), !is_ascend);
+    const auto [values, positions] = nd::TopK(lines, k > 0 ? k : Length(), Along(), !is_ascend);
+    if (ret_typ == Gives::kValue) return {values};
     if (ret_typ == Gives::kMask) return {MaskOf(positions, lines.shape())};
     if (ret_typ == Gives::kIndices) return {AsIndices(positions, dtype)};
-    return {Native<"array.take_along_axis">(lines, positions, Along()),
-            AsIndices(positions, dtype)};
+    return {values, AsIndices(positions, dtype)};
   }
 
   Array MaskOf(const Array& positions, const Dims& shape) const {
-    const Array mask = Zeros(shape, data->dtype(), data->device());
+    const Array mask = nd::Zeros(shape, data->dtype(), data->device());
     const Element one = Scalar(true).As(mask.dtype());
     AtPositions(mask, positions, Along(), [&](const Selection& at) { Scatter(at, one); });
     return Reshaped(mask, data->shape());

@@ -13,9 +13,8 @@ struct OfFactors : Adapter {
 
  protected:
   Array MatrixProduct() const {
-    if (!transpose_a && !transpose_b) return Native<"linalg.matmul">(*lhs, *rhs);
-    return Native<"linalg.matmul">(transpose_a ? Transposed(*lhs) : *lhs,
-                                   transpose_b ? Transposed(*rhs) : *rhs);
+    if (!transpose_a && !transpose_b) return nd::Matmul(*lhs, *rhs);
+    return nd::Matmul(transpose_a ? Transposed(*lhs) : *lhs, transpose_b ? Transposed(*rhs) : *rhs);
   }
 };
 
@@ -26,9 +25,8 @@ Array AsMatrix(const Array& x, bool sums_first, Dims& rest) {
   others.erase(summed);
   for (const int64_t size : others) rest.push_back(size);
   const int64_t length = x.shape()[summed];
-  if (sums_first)
-    return Transposed(Native<"array.reshape">(x, Dims{length, CountElements(others)}));
-  return Native<"array.reshape">(x, Dims{CountElements(others), length});
+  if (sums_first) return Transposed(nd::Reshape(x, Dims{length, CountElements(others)}));
+  return nd::Reshape(x, Dims{CountElements(others), length});
 }
 
 struct Dot : OfFactors {
@@ -38,7 +36,7 @@ struct Dot : OfFactors {
     Dims shape;
     const Array a = AsMatrix(*lhs, transpose_a, shape);
     const Array b = AsMatrix(*rhs, !transpose_b, shape);
-    Deliver(Native<"array.reshape">(Native<"linalg.matmul">(a, Transposed(b)), shape), out);
+    Deliver(nd::Reshape(nd::Matmul(a, Transposed(b)), shape), out);
   }
 };
 

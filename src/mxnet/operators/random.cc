@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "launch/copy.h"
 #include "mxnet/operators/creation.h"
 #include "mxnet/operators/operators.h"
-#include "ops/algebra.h"
 
 namespace ndforge::mxnet {
 namespace {
@@ -26,7 +26,7 @@ struct Uniform {
       Parameter{"high", "The upper bound, which is excluded.", kFinite}};
 
   static void Draw(const Array& result, const auto& low, const auto& high) {
-    NativeInto<"random.uniform">(result, low, high);
+    nd::random::Uniform(low, high, result);
   }
 };
 
@@ -36,7 +36,7 @@ struct Normal {
       Parameter{"scale", "The standard deviation.", kNonNegative, 1, "sigma"}};
 
   static void Draw(const Array& result, const auto& loc, const auto& scale) {
-    NativeInto<"random.normal">(result, loc, scale);
+    nd::random::Normal(loc, scale, result);
   }
 };
 
@@ -45,7 +45,7 @@ struct Gamma {
                                              Parameter{"beta", "The scale.", kNonNegative}};
 
   static void Draw(const Array& result, const auto& alpha, const auto& beta) {
-    NativeInto<"random.gamma">(result, alpha, beta);
+    nd::random::Gamma(alpha, beta, result);
   }
 };
 
@@ -53,9 +53,7 @@ struct Exponential {
   static constexpr std::array kParameters = {
       Parameter{"lam", "The rate, which is one over the mean.", kPositive}};
 
-  static void Draw(const Array& result, double lam) {
-    NativeInto<"random.exponential">(result, 1 / lam);
-  }
+  static void Draw(const Array& result, double lam) { nd::random::Exponential(1 / lam, result); }
 
   static void Draw(const Array& result, const Array& lam) { Gamma::Draw(result, 1.0, 1.0 / lam); }
 };
@@ -64,9 +62,7 @@ struct Poisson {
   static constexpr std::array kParameters = {
       Parameter{"lam", "The rate, which is also the mean.", kNonNegative}};
 
-  static void Draw(const Array& result, const auto& lam) {
-    NativeInto<"random.poisson">(result, lam);
-  }
+  static void Draw(const Array& result, const auto& lam) { nd::random::Poisson(lam, result); }
 };
 
 // A negative binomial sample is a Poisson sample whose rate is a gamma sample.
@@ -188,7 +184,7 @@ struct RandomInteger : Creation {
   int64_t high = 0;
 
   void Run(Output& out) const override {
-    NativeInto<"random.randint">(Prepare(out, DType::kInt32), low, high);
+    nd::random::Randint(Scalar(low), Scalar(high), Prepare(out, DType::kInt32));
   }
 };
 

@@ -18,14 +18,16 @@ std::span<T> ElementsOf(const Array& host) {
 }
 
 Array UnitUniforms(int64_t count) {
-  return Native<"random.uniform">(kDefault, kDefault, Dims{count}, DType::kFloat64);
+  Array uniforms({count}, DType::kFloat64, Device());
+  nd::random::Uniform(0.0, 1.0, uniforms);
+  return uniforms;
 }
 
 struct Shuffle : OfData, DrawsOnce {
   Array Compute() const override {
     if (data->ndim() == 0) return *data;
-    const Array order = Native<"random.permutation">(data->shape()[0], kDefault, data->device());
-    return Native<"array.take">(*data, order, 0);
+    const Array order = nd::random::Permutation(data->shape()[0], data->device());
+    return nd::Take(*data, order, 0);
   }
 };
 
@@ -54,9 +56,8 @@ struct Multinomial : Adapter, DrawsOnce {
     std::vector<Array> results = {
         Contiguous(Reshaped(choices, full), result_dtype, data->device())};
     if (get_prob) {
-      const Array chances = Native<"array.take_along_axis">(
-          Native<"array.reshape">(*data, Dims{rows, classes}), choices);
-      results.push_back(Native<"math.log">(Native<"array.reshape">(chances, full)));
+      const Array chances = nd::TakeAlongAxis(nd::Reshape(*data, Dims{rows, classes}), choices);
+      results.push_back(nd::Log(nd::Reshape(chances, full)));
     }
     DeliverAll(results, out);
   }

@@ -25,18 +25,22 @@ struct AlongAxes : Adapter {
   }
 };
 
-template <OpName kName>
+Array Sum(const Array& x, const nd::Axes& axis, bool keepdims) {
+  return nd::Sum(x, axis, keepdims);
+}
+
+template <auto kOp>
 struct Reduce : AlongAxes {
   void Run(Output& out) const override {
-    Deliver(Native<kName>(*data, Axes(), keepdims), data->dtype(), out);
+    Deliver(kOp(*data, Axes(), keepdims), data->dtype(), out);
   }
 };
 
-template <OpName kName, int kNeutral>
+template <auto kOp, int kNeutral>
 struct SkippingNaN : AlongAxes {
   void Run(Output& out) const override {
-    const Array numbers = Native<"math.where">(Native<"math.isnan">(*data), kNeutral, *data);
-    Deliver(Native<kName>(numbers, Axes(), keepdims), data->dtype(), out);
+    const Array numbers = nd::Where(nd::IsNan(*data), kNeutral, *data);
+    Deliver(kOp(numbers, Axes(), keepdims), data->dtype(), out);
   }
 };
 
@@ -45,29 +49,25 @@ struct Norm : AlongAxes {
   std::optional<DType> out_dtype;
 
   void Run(Output& out) const override {
-    Deliver(Native<"math.norm">(*data, Axes(), keepdims, ord), out_dtype.value_or(data->dtype()),
-            out);
+    Deliver(nd::Norm(*data, Axes(), keepdims, static_cast<double>(ord)),
+            out_dtype.value_or(data->dtype()), out);
   }
 };
 
-template <OpName kName>
+template <auto kOp>
 struct Position : Adapter {
   const Array* data = nullptr;
   std::optional<int64_t> axis;
   bool keepdims = false;
 
-  void Run(Output& out) const override {
-    DeliverPositions(Native<kName>(*data, axis, keepdims), *data, out);
-  }
+  void Run(Output& out) const override { DeliverPositions(kOp(*data, axis, keepdims), *data, out); }
 };
 
 struct Cumsum : OfData {
   std::optional<int64_t> axis;
   std::optional<DType> dtype;
 
-  Array Compute() const override {
-    return Native<"math.cumsum">(*data, axis, dtype.value_or(data->dtype()));
-  }
+  Array Compute() const override { return nd::Cumsum(*data, axis, dtype.value_or(data->dtype())); }
 };
 
 template <class T>
@@ -87,13 +87,13 @@ void AddReduction(OpRegistry& ops, const char* name, const char* doc) {
 }  // namespace
 
 void RegisterReductions(OpRegistry& ops) {
-  AddReduction<Reduce<"math.sum">>(ops, "sum", "The sum.");
-  AddReduction<Reduce<"math.mean">>(ops, "mean", "The mean.");
-  AddReduction<Reduce<"math.prod">>(ops, "prod", "The product.");
-  AddReduction<Reduce<"math.max">>(ops, "max", "The greatest element.");
-  AddReduction<Reduce<"math.min">>(ops, "min", "The least element.");
-  AddReduction<SkippingNaN<"math.sum", 0>>(ops, "nansum", "The sum of what is not NaN.");
-  AddReduction<SkippingNaN<"math.prod", 1>>(ops, "nanprod", "The product of what is not NaN.");
+  AddReduction<Reduce<Sum>>(ops, "sum", "The sum.");
+  AddReduction<Reduce<nd::Mean>>(ops, "mean", "The mean.");
+  AddReduction<Reduce<nd::Prod>>(ops, "prod", "The product.");
+  AddReduction<Reduce<nd::Max>>(ops, "max", "The greatest element.");
+  AddReduction<Reduce<nd::Min>>(ops, "min", "The least element.");
+  AddReduction<SkippingNaN<Sum, 0>>(ops, "nansum", "The sum of what is not NaN.");
+  AddReduction<SkippingNaN<nd::Prod, 1>>(ops, "nanprod", "The product of what is not NaN.");
   ops.Alias("sum", {"sum_axis"});
   ops.Alias("max", {"max_axis"});
   ops.Alias("min", {"min_axis"});
@@ -105,10 +105,9 @@ void RegisterReductions(OpRegistry& ops) {
       .Optional("out_dtype", &Norm::out_dtype, "By default the input's.")
       .Optional("keepdims", &Norm::keepdims, kKeepdimsDoc);
 
-  ops.Add<Position<"math.argmax">>("argmax", "The index of the greatest element.")
+  ops.Add<Position<nd::Argmax>>("argmax", "The index of the greatest element.")
       .With(AxisAndKeepdims);
-  ops.Add<Position<"math.argmin">>("argmin", "The index of the least element.")
-      .With(AxisAndKeepdims);
+  ops.Add<Position<nd::Argmin>>("argmin", "The index of the least element.").With(AxisAndKeepdims);
 
   ops.Add<Cumsum>("cumsum", "The running sums.")
       .With(Data)

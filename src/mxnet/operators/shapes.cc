@@ -12,15 +12,15 @@ struct ReshapeByCodes : OfData {
   bool reverse = false;
 
   Array Compute() const override {
-    return Native<"array.reshape">(*data, ResolveCodes(data->shape(), shape, reverse));
+    return nd::Reshape(*data, ResolveCodes(data->shape(), shape, reverse));
   }
 };
 
 struct Flatten : OfData {
   Array Compute() const override {
     const int64_t rows = data->shape()[NormalizeAxis(0, data->ndim())];
-    return Native<"array.reshape">(
-        *data, Dims{rows, CountElements(Dims(data->shape().data() + 1, data->ndim() - 1))});
+    return nd::Reshape(*data,
+                       Dims{rows, CountElements(Dims(data->shape().data() + 1, data->ndim() - 1))});
   }
 };
 
@@ -55,39 +55,39 @@ struct ReshapeLike : AfterModel {
     Dims shape(data->shape().data(), cut_begin);
     for (int64_t axis = new_begin; axis < new_end; ++axis) shape.push_back(model->shape()[axis]);
     for (int64_t axis = cut_end; axis < data->ndim(); ++axis) shape.push_back(data->shape()[axis]);
-    return Native<"array.reshape">(*data, shape);
+    return nd::Reshape(*data, shape);
   }
 };
 
-template <OpName kName>
+template <auto kOp>
 struct WithDims : OfData {
   Dims dims;
 
-  Array Compute() const override { return Native<kName>(*data, dims); }
+  Array Compute() const override { return kOp(*data, dims); }
 };
 
 // An empty list is the native op's default.
-template <OpName kName>
+template <auto kOp>
 struct WithAxes : OfData {
   std::optional<Dims> axes;
 
-  Array Compute() const override {
-    return Native<kName>(*data, axes && axes->empty() ? std::nullopt : axes);
-  }
+  Array Compute() const override { return kOp(*data, axes && axes->empty() ? std::nullopt : axes); }
 };
 
 struct Swap : OfData {
   int64_t dim1 = 0;
   int64_t dim2 = 0;
 
-  Array Compute() const override { return Native<"array.swapaxes">(*data, dim1, dim2); }
+  Array Compute() const override {
+    return SwapAxes(*data, NormalizeAxis(dim1, data->ndim()), NormalizeAxis(dim2, data->ndim()));
+  }
 };
 
 struct Repeat : OfData {
   int64_t repeats = 0;
   std::optional<int64_t> axis;
 
-  Array Compute() const override { return Native<"array.repeat">(*data, repeats, axis); }
+  Array Compute() const override { return nd::Repeat(*data, repeats, axis); }
 };
 
 struct BroadcastToShape : OfData {
@@ -132,15 +132,12 @@ struct BroadcastLike : AfterModel {
 };
 
 struct Pad : OfData {
-  enum class Mode : uint8_t { kConstant, kEdge, kReflect };
-
-  Mode mode = Mode::kConstant;
+  nd::PadMode mode = nd::PadMode::kConstant;
   Dims pad_width;
   double constant_value = 0;
 
   Array Compute() const override {
-    return Native<"array.pad">(*data, pad_width, static_cast<int>(mode),
-                               CastNumber(Scalar(constant_value), data->dtype()));
+    return nd::Pad(*data, pad_width, mode, CastNumber(Scalar(constant_value), data->dtype()));
   }
 };
 
@@ -162,7 +159,7 @@ struct Blocks : OfData {
 
  private:
   static Array Recut(const Array& x, const Dims& codes) {
-    return Native<"array.reshape">(x, ResolveCodes(x.shape(), codes, false));
+    return nd::Reshape(x, ResolveCodes(x.shape(), codes, false));
   }
 };
 
@@ -172,8 +169,7 @@ struct Diag : OfData {
   int64_t axis2 = 1;
 
   Array Compute() const override {
-    return data->ndim() == 1 ? Native<"linalg.diag">(*data, k)
-                             : Native<"linalg.diagonal">(*data, k, axis1, axis2);
+    return data->ndim() == 1 ? nd::Diag(*data, k) : nd::Diagonal(*data, k, axis1, axis2);
   }
 };
 
@@ -182,16 +178,16 @@ void DataAndModel(OpBuilder<T>& op) {
   op.Required("lhs", &T::data, "The input.").Required("rhs", &T::model, "What gives the shape.");
 }
 
-template <OpName kName>
+template <auto kOp>
 void AddWithDims(OpRegistry& ops, const char* name, const char* doc, const char* key,
                  const char* key_doc) {
-  ops.Add<WithDims<kName>>(name, doc).With(Data).Required(key, &WithDims<kName>::dims, key_doc);
+  ops.Add<WithDims<kOp>>(name, doc).With(Data).Required(key, &WithDims<kOp>::dims, key_doc);
 }
 
-template <OpName kName>
+template <auto kOp>
 void AddWithAxes(OpRegistry& ops, const char* name, const char* doc, const char* key,
                  const char* key_doc) {
-  ops.Add<WithAxes<kName>>(name, doc).With(Data).Optional(key, &WithAxes<kName>::axes, key_doc);
+  ops.Add<WithAxes<kOp>>(name, doc).With(Data).Optional(key, &WithAxes<kOp>::axes, key_doc);
 }
 
 }  // namespace
@@ -210,15 +206,14 @@ void RegisterShapes(OpRegistry& ops) {
       .Optional("rhs_begin", &ReshapeLike::rhs_begin, "The first axis to take. By default 0.")
       .Optional("rhs_end", &ReshapeLike::rhs_end, "The axis after the last. By default the rank.");
 
-  AddWithAxes<"array.permute_dims">(ops, "transpose", "Reorders the axes.", "axes",
-                                    "By default, the reverse order.");
-  AddWithAxes<"array.squeeze">(ops, "squeeze", "Drops axes of size one.", "axis",
-                               "By default, all of them.");
-  AddWithDims<"array.expand_dims">(ops, "expand_dims", "Adds an axis of size one.", "axis",
-                                   "Where.");
-  AddWithDims<"array.flip">(ops, "reverse", "Reverses the elements.", "axis", "Along which axes.");
-  AddWithDims<"array.tile">(ops, "tile", "Repeats the whole input.", "reps",
-                            "How often, along each axis.");
+  AddWithAxes<nd::PermuteDims>(ops, "transpose", "Reorders the axes.", "axes",
+                               "By default, the reverse order.");
+  AddWithAxes<nd::Squeeze>(ops, "squeeze", "Drops axes of size one.", "axis",
+                           "By default, all of them.");
+  AddWithDims<nd::ExpandDims>(ops, "expand_dims", "Adds an axis of size one.", "axis", "Where.");
+  AddWithDims<nd::Flip>(ops, "reverse", "Reverses the elements.", "axis", "Along which axes.");
+  AddWithDims<nd::Tile>(ops, "tile", "Repeats the whole input.", "reps",
+                        "How often, along each axis.");
 
   ops.Add<Swap>("SwapAxis", "Exchanges two axes.")
       .With(Data)

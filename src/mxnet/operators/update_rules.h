@@ -7,9 +7,10 @@
 #include <limits>
 
 #include "kernels/step_formulas.h"
+#include "launch/copy.h"
 #include "mxnet/adapter.h"
 #include "mxnet/operators/weight_update.h"
-#include "ops/algebra.h"
+#include "ops/ops.h"
 
 namespace ndforge::mxnet {
 
@@ -59,16 +60,13 @@ struct Rule {
 
   Array Clipped(const Array& grad) const {
     if (clip_gradient < 0) return grad;
-    return Evaluate<scalar::MinimumFn>(Evaluate<scalar::MaximumFn>(grad, -clip_gradient),
-                                       clip_gradient);
+    return nd::Minimum(nd::Maximum(grad, -clip_gradient), clip_gradient);
   }
 
-  static Array Root(const Array& x) { return Evaluate<scalar::SqrtFn>(x); }
+  static Array Root(const Array& x) { return nd::Sqrt(x); }
 
   // 0 for NaN.
-  static Array Sign(const Array& x) {
-    return Where(IsEqual(x, x), Evaluate<scalar::SignFn>(x), 0.0);
-  }
+  static Array Sign(const Array& x) { return nd::Where(nd::Equal(x, x), nd::Sign(x), 0.0); }
 };
 
 // What a running average that started from zero has gathered after t steps.
@@ -227,7 +225,7 @@ struct Ftrl : Rule {
     const Array root = Root(n);
     Copy(z, z + (g - (root - old_root) * update.weight / rates.lr));
     const Array shrunk = (Sign(z) * lamda1 - z) / ((beta + root) / rates.lr + rates.wd);
-    Copy(update.weight, shrunk * IsLess(lamda1, Evaluate<scalar::AbsFn>(z)));
+    Copy(update.weight, shrunk * nd::Less(lamda1, nd::Abs(z)));
   }
 };
 
@@ -285,9 +283,7 @@ struct LambDescent : Rule, LambBounds {
 
 struct Lamb : LambDirection, LambBounds {
   void Step(const WeightUpdate& update, const Rates& rates) const {
-    const auto norm = [](const Array& x) {
-      return NumbersOf(Native<"math.norm">(x), 1, "a norm")[0];
-    };
+    const auto norm = [](const Array& x) { return NumbersOf(nd::Norm(x), 1, "a norm")[0]; };
     const Array direction = CopyOf(update.weight);
     StepBatch batch = Batch(rates);
     batch.weights.emplace_back(update.AsStep()).weight = &direction;

@@ -4,6 +4,7 @@
 #include "core/views.h"
 #include "launch/copy.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 
@@ -23,7 +24,7 @@ void CopyArray::Run(Output& out) const {
   Copy(out.Prepare(target, ResultDType(out, x->dtype()), ResultDevice(out, x->device())), *x);
 }
 
-void CopyArray::Differentiate(Tape& tape) const { tape.PassTo(*x); }
+void CopyArray::Differentiate(Tape& tape) const { tape.SetBackward(*x, kIdentity); }
 
 namespace {
 
@@ -38,7 +39,7 @@ struct FullOf : Full {
   void Run(Output& out) const override { RunWith(Scalar(kValue), DType::kFloat32, out); }
 };
 
-struct Eye : NewArray {
+struct EyeOp : NewArray {
   int64_t n_rows = 0;
   std::optional<int64_t> n_cols;
   int64_t k = 0;
@@ -65,10 +66,10 @@ struct ConvertArray : Call {
     Copy(out.PrepareOrCast(x->shape(), new_dtype, new_device, x), *x);
   }
 
-  void Differentiate(Tape& tape) const override { tape.PassTo(*x); }
+  void Differentiate(Tape& tape) const override { tape.SetBackward(*x, kIdentity); }
 };
 
-using AsType = ConvertArray<true>;
+using AsTypeOp = ConvertArray<true>;
 using To = ConvertArray<false>;
 
 struct MakeContiguous : Call {
@@ -76,10 +77,56 @@ struct MakeContiguous : Call {
 
   void Run(Output& out) const override { out.Set(Contiguous(*x)); }
 
-  void Differentiate(Tape& tape) const override { tape.PassTo(*x); }
+  void Differentiate(Tape& tape) const override { tape.SetBackward(*x, kIdentity); }
 };
 
 }  // namespace
+
+Array nd::Full(const Dims& shape, const Scalar& fill_value, DType dtype, Device device,
+               const Array* out) {
+  ndforge::Full call;
+  call.shape = shape;
+  call.fill_value = fill_value;
+  call.dtype = dtype;
+  call.device = device;
+  return Dispatch(call, out);
+}
+
+Array nd::Zeros(const Dims& shape, DType dtype, Device device) {
+  return Full(shape, Scalar(), dtype, device);
+}
+
+Array nd::Eye(int64_t n_rows, int64_t n_cols, int64_t k, DType dtype, Device device,
+              const Array* out) {
+  EyeOp call;
+  call.n_rows = n_rows;
+  call.n_cols = n_cols;
+  call.k = k;
+  call.dtype = dtype;
+  call.device = device;
+  return Dispatch(call, out);
+}
+
+Array nd::Copy(const Array& x, const Array* out, std::optional<DType> dtype) {
+  CopyArray call;
+  call.x = &x;
+  call.dtype = dtype;
+  return Dispatch(call, out);
+}
+
+Array nd::AsType(const Array& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  AsTypeOp call;
+  call.x = &x;
+  call.dtype = dtype;
+  return Dispatch(call);
+}
+
+Array nd::Contiguous(const Array& x) {
+  MakeContiguous call;
+  call.x = &x;
+  return Dispatch(call);
+}
 
 void RegisterCreationOps(OpRegistry& ops) {
   ops.Add<Empty>("array.empty", "An array whose contents are undefined.")
@@ -106,20 +153,21 @@ void RegisterCreationOps(OpRegistry& ops) {
       .Optional("device", &Full::device, "By default with `out`, or on the CPU.")
       .With(MayRequireGrad);
 
-  ops.Add<Eye>("array.eye", "A matrix with ones on a diagonal and zeros elsewhere.")
-      .Required("n_rows", &Eye::n_rows, "The number of rows.")
-      .Optional("n_cols", &Eye::n_cols, "The number of columns. By default, as many as rows.")
-      .Optional("k", &Eye::k, "The diagonal: 0 is the main one, and positive ones lie above it.")
+  ops.Add<EyeOp>("array.eye", "A matrix with ones on a diagonal and zeros elsewhere.")
+      .Required("n_rows", &EyeOp::n_rows, "The number of rows.")
+      .Optional("n_cols", &EyeOp::n_cols, "The number of columns. By default, as many as rows.")
+      .Optional("k", &EyeOp::k, "The diagonal: 0 is the main one, and positive ones lie above it.")
       .With(DTypeAndDevice)
       .With(MayRequireGrad);
 
-  ops.Add<AsType>("array.astype",
-                  "The values in another dtype, converted as `copy` does.\n\n"
-                  "The axes keep their order in memory.")
-      .Required("x", &AsType::x, "The values.")
-      .Required("dtype", &AsType::dtype, "The result's dtype.")
-      .Optional("copy", &AsType::copy, "If false, an `x` that has the dtype already gives a view.")
-      .Optional("device", &AsType::device, "The result's device. By default that of `x`.")
+  ops.Add<AsTypeOp>("array.astype",
+                    "The values in another dtype, converted as `copy` does.\n\n"
+                    "The axes keep their order in memory.")
+      .Required("x", &AsTypeOp::x, "The values.")
+      .Required("dtype", &AsTypeOp::dtype, "The result's dtype.")
+      .Optional("copy", &AsTypeOp::copy,
+                "If false, an `x` that has the dtype already gives a view.")
+      .Optional("device", &AsTypeOp::device, "The result's device. By default that of `x`.")
       .Result(NDF_RESULT_NEW);
 
   ops.Add<To>("array.to",

@@ -11,7 +11,7 @@
 #include "launch/copy.h"
 #include "launch/indices.h"
 #include "launch/sequence.h"
-#include "ops/math.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 namespace {
@@ -38,8 +38,7 @@ Picks Combined(std::span<const Picks> parts) {
     const int64_t span = std::max<int64_t>(part.size - 1, 0) * std::abs(step);
     const int64_t first = step < 0 ? span : 0;
     const Array offsets = OffsetsOf(part.indices, part.size, first, step);
-    const auto add = [&](Output& out) { Add(whole.indices, offsets, Scalar(int64_t{1}), out); };
-    whole.indices = whole.indices.is_none() ? offsets : Contiguous(Computed(add));
+    whole.indices = whole.indices.is_none() ? offsets : Contiguous(whole.indices + offsets);
     whole.size += span;
     whole.origin += part.origin - first * whole.stride;
   }

@@ -1,11 +1,11 @@
+#include "autograd/custom_function.h"
 #include "base/error.h"
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/sequence.h"
-#include "ops/algebra.h"
 #include "ops/array/index_key.h"
-#include "ops/math.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 namespace {
@@ -16,7 +16,7 @@ void GatherInto(Output& out, const Selection& selection) {
 
 // Where the gradients of the picked elements are summed.
 Array ZerosFor(const Dims& shape, Grad grad) {
-  return Zeros(shape, ComputeType(grad.dtype()), grad.device());
+  return nd::Zeros(shape, ComputeType(grad.dtype()), grad.device());
 }
 
 // x[key], for a key that has arrays.
@@ -63,7 +63,7 @@ struct Picking : Call {
       };
       return LinearMap(scatter, gather, g, saved_indices);
     };
-    tape.Pull(*x, gradient, indices->Detached());
+    tape.SetBackward(*x, gradient, indices->Detached());
   }
 
  private:
@@ -86,7 +86,7 @@ void SelectSlices(const Array& x, int along, const Picks& picks, const Use& use)
   use({x, shape, strides, 0, picks, along});
 }
 
-struct Index : Call {
+struct IndexOp : Call {
   const Array* x = nullptr;
   IndexKey key;
 
@@ -101,11 +101,11 @@ struct Index : Call {
     const auto gradient = [shape = x->shape()](Grad g, const IndexKey& saved_key) {
       return LinearMap(ScatteredInto(shape), &Gathered, g, saved_key);
     };
-    tape.Pull(*x, gradient, key);
+    tape.SetBackward(*x, gradient, key);
   }
 };
 
-struct Assign : Call {
+struct AssignOp : Call {
   const Array* x = nullptr;
   IndexKey key;
   ArrayOrScalar value;
@@ -129,14 +129,14 @@ struct Assign : Call {
   void Differentiate(Tape& tape) const override {
     if (!HasArrays(key)) {
       tape.SetTarget(Indexed(*x, key).View());
-      return tape.PassTo(value);
+      return tape.SetBackward(value, kIdentity);
     }
     tape.SetTarget(*x);
-    const auto of_old = [](Grad g, const IndexKey& saved_key) {
-      return LinearMap(&Cleared, &Cleared, g, saved_key);
+    const auto backward = [](Grad g, InputGrad d_old, InputGrad d_value, const IndexKey& at) {
+      if (d_old) d_old.Set(LinearMap(&Cleared, &Cleared, g, at));
+      if (d_value) d_value.Set(ValueGradient(g, at));
     };
-    if (!ViewsLeaf(*x)) tape.Pull(*x, of_old, key);
-    tape.Pull(value, ValueGradient, key);
+    tape.SetBackward(std::array{ViewsLeaf(*x) ? nullptr : x, value.array}, backward, key);
   }
 
  private:
@@ -153,17 +153,16 @@ struct Assign : Call {
     FillRealSequence(Flattened(numbers), 0, 1);
     const Array winners(g.shape(), numbers.dtype(), g.device());
     Scatter(Indexed(winners, saved_key).Selected(), numbers);
-    return Where(IsEqual(Gathered(winners, saved_key), numbers), picked, 0.0);
+    return nd::Where(nd::Equal(Gathered(winners, saved_key), numbers), picked, 0.0);
   }
 
   void Write(const Element& element) const {
     // With a mask over all of x, one pass is faster than listing the positions.
     if (const Array* mask = WholeMask()) {
-      Array target = *x;
       const Array filler({}, x->dtype(), x->device());
       Fill(filler, element);
-      Output in_place(target);
-      return Where(*mask, filler, *x, in_place);
+      nd::Where(*mask, filler, *x, x);
+      return;
     }
     const Indexed indexed(*x, key);
     indexed.is_view() ? Fill(indexed.View(), element) : Scatter(indexed.Selected(), element);
@@ -179,7 +178,7 @@ struct Assign : Call {
   }
 };
 
-struct Take : Picking<Take> {
+struct TakeOp : Picking<TakeOp> {
   std::optional<int64_t> axis;
 
   template <class Use>
@@ -198,7 +197,7 @@ struct Embedding : Picking<Embedding> {
   }
 };
 
-struct TakeAlongAxis : Picking<TakeAlongAxis> {
+struct TakeAlongAxisOp : Picking<TakeAlongAxisOp> {
   int64_t axis = -1;
 
   template <class Use>
@@ -227,38 +226,71 @@ struct TakeAlongAxis : Picking<TakeAlongAxis> {
 
 }  // namespace
 
+Array nd::Index(const Array& x, const IndexKey& key) {
+  IndexOp call;
+  call.x = &x;
+  call.key = key;
+  return Dispatch(call);
+}
+
+void nd::Assign(const Array& x, const IndexKey& key, Term value) {
+  AssignOp call;
+  call.x = &x;
+  call.key = key;
+  call.value = value;
+  Dispatch(call);
+}
+
+Array nd::Take(const Array& x, const Array& indices, OptionalAxis axis) {
+  TakeOp call;
+  call.x = &x;
+  call.indices = &indices;
+  call.axis = axis;
+  return Dispatch(call);
+}
+
+Array nd::TakeAlongAxis(const Array& x, const Array& indices, int64_t axis) {
+  TakeAlongAxisOp call;
+  call.x = &x;
+  call.indices = &indices;
+  call.axis = axis;
+  return Dispatch(call);
+}
+
 void RegisterIndexingOps(OpRegistry& ops) {
   constexpr const char* kKeyDoc =
       "Integers, slices, new axes, an ellipsis, integer arrays and boolean masks.";
 
-  ops.Add<Index>("array.index",
-                 "`x[key]`, by NumPy's rules: a view, or a copy if the key has arrays.")
-      .Required("x", &Index::x, "The array to index.")
-      .Required("key", &Index::key, kKeyDoc)
+  ops.Add<IndexOp>(
+         "array.index",
+         "`x[key]`, by NumPy's rules: a view, or a copy if the key has arrays.\n\n"
+         "With a mask, the result's shape depends on its values, so it cannot be a meta array.")
+      .Required("x", &IndexOp::x, "The array to index.")
+      .Required("key", &IndexOp::key, kKeyDoc)
       .Result(NDF_RESULT_NEW);
 
-  ops.Add<Assign>("array.assign",
-                  "`x[key] = value`, by NumPy's rules.\n\n"
-                  "Where indices repeat, the last one wins, on every device.")
-      .Required("x", &Assign::x, "The array to write to.")
+  ops.Add<AssignOp>("array.assign",
+                    "`x[key] = value`, by NumPy's rules.\n\n"
+                    "Where indices repeat, the last one wins, on every device.")
+      .Required("x", &AssignOp::x, "The array to write to.")
       .Written()
-      .Required("key", &Assign::key, kKeyDoc)
-      .Required("value", &Assign::value,
+      .Required("key", &AssignOp::key, kKeyDoc)
+      .Required("value", &AssignOp::value,
                 "It broadcasts to `x[key]`, and is converted as by `copy`.")
       .Result(NDF_RESULT_NONE);
 
-  ops.Add<Take>("array.take", "The slices at some indices of one axis.")
-      .Required("x", &Take::x, "The array to take from.")
-      .Required("indices", &Take::indices,
+  ops.Add<TakeOp>("array.take", "The slices at some indices of one axis.")
+      .Required("x", &TakeOp::x, "The array to take from.")
+      .Required("indices", &TakeOp::indices,
                 "Integers, whose axes replace `axis`. Negative ones count from the end.")
-      .Optional("axis", &Take::axis, "The axis to index. By default, `x` is flattened.");
+      .Optional("axis", &TakeOp::axis, "The axis to index. By default, `x` is flattened.");
 
-  ops.Add<TakeAlongAxis>("array.take_along_axis",
-                         "Elements along one axis, at indices that differ from line to line.")
-      .Required("x", &TakeAlongAxis::x, "The array to take from.")
-      .Required("indices", &TakeAlongAxis::indices,
+  ops.Add<TakeAlongAxisOp>("array.take_along_axis",
+                           "Elements along one axis, at indices that differ from line to line.")
+      .Required("x", &TakeAlongAxisOp::x, "The array to take from.")
+      .Required("indices", &TakeAlongAxisOp::indices,
                 "Integers with as many axes as `x`. Except along `axis`, the two broadcast.")
-      .Optional("axis", &TakeAlongAxis::axis, "The axis to index.");
+      .Optional("axis", &TakeAlongAxisOp::axis, "The axis to index.");
 
   ops.Add<Embedding>("nn.embedding", "The rows of a table at some indices.")
       .Required("weight", &Embedding::x, "The table.")

@@ -7,6 +7,7 @@
 #include "core/views.h"
 #include "launch/copy.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 namespace {
@@ -42,7 +43,7 @@ struct Join : Call {
   }
 };
 
-struct Concat : Join {
+struct ConcatOp : Join {
   void Run(Output& out) const override {
     const int along = NormalizeAxis(axis, First().ndim());
     Dims shape = First().shape();
@@ -67,17 +68,20 @@ struct Concat : Join {
   }
 
   void Differentiate(Tape& tape) const override {
-    int64_t start = 0;
-    for (const Array* array : arrays) {
-      const int along = NormalizeAxis(axis, array->ndim());
-      const Slice part{start, start + array->shape()[along]};
-      tape.Pull(*array, [along, part](Grad g) { return SliceAxis(g, along, part); });
-      start += array->shape()[along];
-    }
+    SmallVector<int64_t> sizes;
+    for (const Array* array : arrays)
+      sizes.push_back(array->shape()[NormalizeAxis(axis, array->ndim())]);
+    tape.SetBackward(arrays, 1, [along = axis, sizes = std::move(sizes)](Vjp& vjp) {
+      Grad g = vjp.grad();
+      int64_t start = 0;
+      for (size_t i = 0; i < sizes.size(); start += sizes[i++]) {
+        vjp.input(i).Set(SliceAxis(g, NormalizeAxis(along, g.ndim()), {start, start + sizes[i]}));
+      }
+    });
   }
 };
 
-struct Stack : Join {
+struct StackOp : Join {
   void Run(Output& out) const override {
     const int along = NormalizeAxis(axis, First().ndim() + 1);
     for (const Array* array : arrays)
@@ -92,24 +96,40 @@ struct Stack : Join {
   }
 
   void Differentiate(Tape& tape) const override {
-    for (int64_t i = 0; i < std::ssize(arrays); ++i) {
-      tape.Pull(*arrays[i], [along = axis, i](Grad g) {
-        return SelectAt(g, NormalizeAxis(along, g.ndim()), i);
-      });
-    }
+    tape.SetBackward(arrays, 1, [along = axis, count = std::ssize(arrays)](Vjp& vjp) {
+      Grad g = vjp.grad();
+      for (int64_t i = 0; i < count; ++i)
+        vjp.input(i).Set(SelectAt(g, NormalizeAxis(along, g.ndim()), i));
+    });
   }
 };
 
+template <class T>
+Array Joined(std::span<const Array> arrays, int64_t axis) {
+  T call;
+  for (const Array& array : arrays) call.arrays.push_back(&array);
+  call.axis = axis;
+  return Dispatch(call);
+}
+
 }  // namespace
 
-void RegisterJoinOps(OpRegistry& ops) {
-  ops.Add<Concat>("array.concat", "Joins arrays along an axis that they have.")
-      .Required("arrays", &Concat::arrays, "Arrays whose shapes differ only along `axis`.")
-      .Optional("axis", &Concat::axis, "The axis to join along.");
+Array nd::Concat(std::span<const Array> arrays, int64_t axis) {
+  return Joined<ConcatOp>(arrays, axis);
+}
 
-  ops.Add<Stack>("array.stack", "Joins arrays along a new axis.")
-      .Required("arrays", &Stack::arrays, "Arrays of one shape.")
-      .Optional("axis", &Stack::axis, "Where the new axis is in the result.");
+Array nd::Stack(std::span<const Array> arrays, int64_t axis) {
+  return Joined<StackOp>(arrays, axis);
+}
+
+void RegisterJoinOps(OpRegistry& ops) {
+  ops.Add<ConcatOp>("array.concat", "Joins arrays along an axis that they have.")
+      .Required("arrays", &ConcatOp::arrays, "Arrays whose shapes differ only along `axis`.")
+      .Optional("axis", &ConcatOp::axis, "The axis to join along.");
+
+  ops.Add<StackOp>("array.stack", "Joins arrays along a new axis.")
+      .Required("arrays", &StackOp::arrays, "Arrays of one shape.")
+      .Optional("axis", &StackOp::axis, "Where the new axis is in the result.");
 }
 
 }  // namespace ndforge

@@ -10,6 +10,7 @@
 #include "launch/sequence.h"
 #include "ops/array/new_array.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 namespace {
@@ -40,7 +41,7 @@ Int128 FloorDivide(Int128 value, int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
 
-struct Arange : NewArray {
+struct ArangeOp : NewArray {
   Scalar start;
   std::optional<Scalar> stop;
   Scalar step{int64_t{1}};
@@ -93,7 +94,7 @@ struct Arange : NewArray {
   }
 };
 
-struct Linspace : NewArray {
+struct LinspaceOp : NewArray {
   Scalar start;
   Scalar stop;
   int64_t num = 50;
@@ -120,7 +121,7 @@ struct Linspace : NewArray {
     }
 
     const Array& result = out.Prepare({num}, result_dtype, ResultDevice(out));
-    if (num == 0) return;
+    if (num == 0 || result.device().is_meta()) return;
     if (is_exact) return FillExactly(result);
     const auto from = ValueOf<Complex<double>>(start);
     const auto to = ValueOf<Complex<double>>(stop);
@@ -173,27 +174,51 @@ struct Linspace : NewArray {
 
 }  // namespace
 
+Array nd::Arange(const Scalar& start, const std::optional<Scalar>& stop, const Scalar& step,
+                 DType dtype, Device device) {
+  ArangeOp call;
+  call.start = start;
+  call.stop = stop;
+  call.step = step;
+  call.dtype = dtype;
+  call.device = device;
+  return Dispatch(call);
+}
+
+Array nd::Linspace(const Scalar& start, const Scalar& stop, int64_t num, bool endpoint, DType dtype,
+                   Device device) {
+  LinspaceOp call;
+  call.start = start;
+  call.stop = stop;
+  call.num = num;
+  call.endpoint = endpoint;
+  call.dtype = dtype;
+  call.device = device;
+  return Dispatch(call);
+}
+
 void RegisterRangeOps(OpRegistry& ops) {
-  ops.Add<Arange>("array.arange",
-                  "Values from `start` up to `stop`, `step` apart.\n\n"
-                  "Integers are exact. Other values are computed in float64 and converted once.")
-      .Required("start", &Arange::start, "The first value. With no `stop` it is the stop, from 0.")
-      .Optional("stop", &Arange::stop, "The value to stop before.")
-      .Optional("step", &Arange::step, "The distance between values. It may be negative.")
+  ops.Add<ArangeOp>("array.arange",
+                    "Values from `start` up to `stop`, `step` apart.\n\n"
+                    "Integers are exact. Other values are computed in float64 and converted once.")
+      .Required("start", &ArangeOp::start,
+                "The first value. With no `stop` it is the stop, from 0.")
+      .Optional("stop", &ArangeOp::stop, "The value to stop before.")
+      .Optional("step", &ArangeOp::step, "The distance between values. It may be negative.")
       .Optional(
-          "dtype", &Arange::dtype,
+          "dtype", &ArangeOp::dtype,
           "By default that of `out`, or else int64 for integer arguments and float32 for others.")
-      .Optional("device", &Arange::device, "By default with `out`, or on the CPU.")
+      .Optional("device", &ArangeOp::device, "By default with `out`, or on the CPU.")
       .With(MayRequireGrad);
 
-  ops.Add<Linspace>("array.linspace",
-                    "A number of evenly spaced values from `start` to `stop`.\n\n"
-                    "They are computed in float64. An integer dtype rounds them down, and is "
-                    "exact between whole numbers.")
-      .Required("start", &Linspace::start, "The first value.")
-      .Required("stop", &Linspace::stop, "The end of the interval.")
-      .Optional("num", &Linspace::num, "The number of values.")
-      .Optional("endpoint", &Linspace::endpoint,
+  ops.Add<LinspaceOp>("array.linspace",
+                      "A number of evenly spaced values from `start` to `stop`.\n\n"
+                      "They are computed in float64. An integer dtype rounds them down, and is "
+                      "exact between whole numbers.")
+      .Required("start", &LinspaceOp::start, "The first value.")
+      .Required("stop", &LinspaceOp::stop, "The end of the interval.")
+      .Optional("num", &LinspaceOp::num, "The number of values.")
+      .Optional("endpoint", &LinspaceOp::endpoint,
                 "Whether `stop` is the last value, or one step past it.")
       .With(DTypeAndDevice)
       .With(MayRequireGrad);

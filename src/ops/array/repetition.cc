@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/long_call.h"
-#include "ops/algebra.h"
+#include "ops/math/reduction.h"
 #include "ops/native_ops.h"
 
 namespace ndforge {
@@ -43,8 +43,8 @@ class Repetition {
   }
 
   Array SumOfCopies(Grad g) const {
-    if (g.size() == 0) return Zeros(shape_, g.dtype(), g.device());
-    return Reshape(SumOver(Reshape(AtLeastFloat32(g), split_), copies_), shape_);
+    if (g.size() == 0) return nd::Zeros(shape_, g.dtype(), g.device());
+    return nd::Reshape(SumOver(nd::Reshape(AtLeastFloat32(g), split_), copies_), shape_);
   }
 
  private:
@@ -68,8 +68,8 @@ struct Repeating : Base {
   void Run(Output& out) const override { this->Plan(x->shape()).Write(*x, out); }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*x, [call = *this, shape = x->shape()](Grad g) {
-      return Reshape(call.Plan(shape).SumOfCopies(g), shape);
+    tape.SetBackward(*x, [call = *this, shape = x->shape()](Grad g) {
+      return nd::Reshape(call.Plan(shape).SumOfCopies(g), shape);
     });
   }
 };
@@ -95,11 +95,11 @@ struct EachElement : Call {
   }
 };
 
-using Tile = Repeating<WholeArray>;
-using Repeat = Repeating<EachElement>;
+using TileOp = Repeating<WholeArray>;
+using RepeatOp = Repeating<EachElement>;
 
-struct Pad : Call {
-  enum class Mode : uint8_t { kConstant, kEdge, kReflect };
+struct PadOp : Call {
+  using Mode = nd::PadMode;
 
   const Array* x = nullptr;
   Dims pad_width;
@@ -124,10 +124,10 @@ struct Pad : Call {
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*x, [call = *this](Grad g) {
+    tape.SetBackward(*x, [call = *this](Grad g) {
       if (call.mode == Mode::kConstant) return call.Inside(g, 0);
-      return LinearMap([call](Value padded) { return call.FoldBorders(padded); }, AsFunction(call),
-                       g);
+      return LinearMap([call](Value padded) { return call.FoldBorders(padded); },
+                       [call](Value v) { return nd::Pad(v, call.pad_width, call.mode); }, g);
     });
   }
 
@@ -213,25 +213,49 @@ struct Pad : Call {
 
 }  // namespace
 
+Array nd::Tile(const Array& x, const Dims& reps) {
+  TileOp call;
+  call.x = &x;
+  call.reps = reps;
+  return Dispatch(call);
+}
+
+Array nd::Repeat(const Array& x, int64_t repeats, OptionalAxis axis) {
+  RepeatOp call;
+  call.x = &x;
+  call.repeats = repeats;
+  call.axis = axis;
+  return Dispatch(call);
+}
+
+Array nd::Pad(const Array& x, const Dims& pad_width, PadMode mode, const Scalar& value) {
+  PadOp call;
+  call.x = &x;
+  call.pad_width = pad_width;
+  call.mode = mode;
+  call.value = value;
+  return Dispatch(call);
+}
+
 void RegisterRepetitionOps(OpRegistry& ops) {
-  ops.Add<Tile>("array.tile", "Repeats a whole array along each axis.")
-      .Required("x", &Tile::x, "The array to repeat.")
-      .Required("reps", &Tile::reps,
+  ops.Add<TileOp>("array.tile", "Repeats a whole array along each axis.")
+      .Required("x", &TileOp::x, "The array to repeat.")
+      .Required("reps", &TileOp::reps,
                 "How often, for each axis. The shorter of this and the shape gets leading ones.");
 
-  ops.Add<Repeat>("array.repeat", "Repeats each element, next to itself.")
-      .Required("x", &Repeat::x, "The array to repeat.")
-      .Required("repeats", &Repeat::repeats, "How often.")
-      .Optional("axis", &Repeat::axis, "The axis that grows. By default, `x` is flattened.");
+  ops.Add<RepeatOp>("array.repeat", "Repeats each element, next to itself.")
+      .Required("x", &RepeatOp::x, "The array to repeat.")
+      .Required("repeats", &RepeatOp::repeats, "How often.")
+      .Optional("axis", &RepeatOp::axis, "The axis that grows. By default, `x` is flattened.");
 
-  ops.Add<Pad>("array.pad", "Adds elements at both ends of each axis.")
-      .Required("x", &Pad::x, "The array to pad.")
-      .Required("pad_width", &Pad::pad_width,
+  ops.Add<PadOp>("array.pad", "Adds elements at both ends of each axis.")
+      .Required("x", &PadOp::x, "The array to pad.")
+      .Required("pad_width", &PadOp::pad_width,
                 "How many before and after, for each axis in turn. One number or one pair serves "
                 "every axis.")
-      .Choice("mode", &Pad::mode, {"constant", "edge", "reflect"},
+      .Choice("mode", &PadOp::mode, {"constant", "edge", "reflect"},
               "Whether to add `value`, copies of the end element, or the mirror image about it.")
-      .Optional("value", &Pad::value, "What the constant mode adds.");
+      .Optional("value", &PadOp::value, "What the constant mode adds.");
 }
 
 }  // namespace ndforge

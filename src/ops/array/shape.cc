@@ -1,9 +1,10 @@
 #include <utility>
 
+#include "autograd/tape.h"
 #include "core/views.h"
 #include "launch/copy.h"
-#include "ops/algebra.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 namespace {
@@ -44,7 +45,9 @@ struct ReshapeOp : Call {
     out.Set(std::move(*view));
   }
 
-  void Differentiate(Tape& tape) const override { ReshapeGradient(tape, *x); }
+  void Differentiate(Tape& tape) const override {
+    tape.SetBackward(*x, [original = x->shape()](Grad g) { return nd::Reshape(g, original); });
+  }
 };
 
 struct Bitcast : Call {
@@ -64,7 +67,7 @@ struct Swap : Call {
   }
 };
 
-struct Squeeze : Call {
+struct SqueezeOp : Call {
   const Array* x = nullptr;
   std::optional<Dims> axis;
 
@@ -83,7 +86,7 @@ struct Squeeze : Call {
   }
 };
 
-struct ExpandDims : Call {
+struct ExpandDimsOp : Call {
   const Array* x = nullptr;
   Dims axis = {0};
 
@@ -106,7 +109,7 @@ struct Broadcast : Call {
   void Run(Output& out) const override { out.Set(BroadcastTo(*x, shape)); }
 };
 
-struct Flip : Call {
+struct FlipOp : Call {
   const Array* x = nullptr;
   std::optional<Dims> axis;
 
@@ -158,7 +161,34 @@ struct Split : Call {
   }
 };
 
+// For an op of an array and a list of integers.
+template <class T, class Member>
+Array Rearranged(const Array& x, Member T::* member, const Member& value) {
+  T call;
+  call.x = &x;
+  call.*member = value;
+  return Dispatch(call);
+}
+
 }  // namespace
+
+Array nd::Reshape(const Array& x, const Dims& shape) {
+  return Rearranged(x, &ReshapeOp::shape, shape);
+}
+
+Array nd::PermuteDims(const Array& x, const Axes& axes) {
+  return Rearranged(x, &Permute::axes, axes);
+}
+
+Array nd::Squeeze(const Array& x, const Axes& axis) {
+  return Rearranged(x, &SqueezeOp::axis, axis);
+}
+
+Array nd::ExpandDims(const Array& x, const Dims& axis) {
+  return Rearranged(x, &ExpandDimsOp::axis, axis);
+}
+
+Array nd::Flip(const Array& x, const Axes& axis) { return Rearranged(x, &FlipOp::axis, axis); }
 
 void RegisterShapeOps(OpRegistry& ops) {
   ops.Add<Bitcast>("array.bitcast", "A view of the same bits as another dtype.")
@@ -188,14 +218,14 @@ void RegisterShapeOps(OpRegistry& ops) {
       .Required("axis2", &Swap::axis2, "The other axis.")
       .Result(NDF_RESULT_NEW);
 
-  ops.Add<Squeeze>("array.squeeze", "A view without axes of size one.")
-      .Required("x", &Squeeze::x, "The array to view.")
-      .Optional("axis", &Squeeze::axis, "The axes to drop. By default, all that have size one.")
+  ops.Add<SqueezeOp>("array.squeeze", "A view without axes of size one.")
+      .Required("x", &SqueezeOp::x, "The array to view.")
+      .Optional("axis", &SqueezeOp::axis, "The axes to drop. By default, all that have size one.")
       .Result(NDF_RESULT_NEW);
 
-  ops.Add<ExpandDims>("array.expand_dims", "A view with new axes of size one.")
-      .Required("x", &ExpandDims::x, "The array to view.")
-      .Optional("axis", &ExpandDims::axis, "Where the new axes are in the result.")
+  ops.Add<ExpandDimsOp>("array.expand_dims", "A view with new axes of size one.")
+      .Required("x", &ExpandDimsOp::x, "The array to view.")
+      .Optional("axis", &ExpandDimsOp::axis, "Where the new axes are in the result.")
       .Result(NDF_RESULT_NEW);
 
   ops.Add<Broadcast>("array.broadcast_to",
@@ -205,9 +235,9 @@ void RegisterShapeOps(OpRegistry& ops) {
       .Required("shape", &Broadcast::shape, "A shape that `x` broadcasts to.")
       .Result(NDF_RESULT_NEW);
 
-  ops.Add<Flip>("array.flip", "A view with the elements in reverse order along some axes.")
-      .Required("x", &Flip::x, "The array to view.")
-      .Optional("axis", &Flip::axis, "The axes to reverse. By default, all of them.")
+  ops.Add<FlipOp>("array.flip", "A view with the elements in reverse order along some axes.")
+      .Required("x", &FlipOp::x, "The array to view.")
+      .Optional("axis", &FlipOp::axis, "The axes to reverse. By default, all of them.")
       .Result(NDF_RESULT_NEW);
 
   ops.Add<WholeStorage>("array.storage", "A flat view of the whole buffer that an array lies in.")

@@ -28,6 +28,7 @@ struct Orthogonal : Initializer {
     }
     return [rows, cols, scale = gain](const Array& weight, const Shard& place, Generator* source) {
       const Sampler normal = NormalSampler(0, 1, DType::kFloat64);
+      if (weight.device().is_meta()) return;
       // An empty shard has nothing to factor, but takes its draw as the others do.
       if (weight.size() == 0) return Sample(normal, TallInMemory(1, 1), source);
       const Array noise = TallInMemory(rows, cols);

@@ -1,12 +1,12 @@
 // Diagonals and triangles.
 #include <algorithm>
 
+#include "autograd/custom_function.h"
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/map.h"
-#include "ops/algebra.h"
-#include "ops/math.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 namespace {
@@ -14,12 +14,12 @@ namespace {
 // Zeros, with the values in part(zeros), which is a view.
 template <class Part>
 Array Embedded(const Array& values, const Dims& shape, const Part& part) {
-  return Recorded([&](Tape& tape) { tape.Pull(values, part); },
-                  [&] {
-                    Array result = Zeros(shape, values.dtype(), values.device());
-                    Copy(part(result), values);
-                    return result;
-                  });
+  return WithGradient([&](Tape& tape) { tape.SetBackward(values, part); },
+                      [&] {
+                        Array result = nd::Zeros(shape, values.dtype(), values.device());
+                        Copy(part(result), values);
+                        return result;
+                      });
 }
 
 struct DiagonalView : Call {
@@ -40,10 +40,12 @@ struct DiagonalView : Call {
 };
 
 struct Trace : DiagonalView {
-  void Run(Output& out) const override { Sum(ViewOf(*x), Dims{-1}, false, std::nullopt, out); }
+  void Run(Output& out) const override {
+    out.Set(nd::Sum(ViewOf(*x), Dims{-1}, false, out.given()));
+  }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*x, [call = *this, shape = x->shape()](Grad g) {
+    tape.SetBackward(*x, [call = *this, shape = x->shape()](Grad g) {
       return Embedded(InsertAxis(g, g.ndim()), shape,
                       [call](Value all) { return call.ViewOf(all); });
     });
@@ -55,7 +57,7 @@ struct AtDiagonal : Call {
   int64_t k = 0;
 };
 
-struct Diag : AtDiagonal {
+struct DiagOp : AtDiagonal {
   void Run(Output& out) const override {
     if (x->ndim() == 2) {
       const Array diagonal = Diagonal(*x, k);
@@ -74,7 +76,7 @@ struct Diag : AtDiagonal {
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*x, [offset = k, shape = x->shape()](Grad g) {
+    tape.SetBackward(*x, [offset = k, shape = x->shape()](Grad g) {
       const auto diagonal = [offset](Value all) { return Diagonal(all, offset); };
       return shape.size() == 1 ? diagonal(g) : Embedded(g, shape, diagonal);
     });
@@ -106,8 +108,11 @@ struct Triangle : AtDiagonal {
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*x,
-              [triangle = AsFunction(*this)](Grad g) { return LinearMap(triangle, triangle, g); });
+    tape.SetBackward(*x, [call = *this](Grad g) {
+      Triangle of_grad = call;
+      of_grad.x = &g;
+      return Dispatch(of_grad);
+    });
   }
 };
 
@@ -129,6 +134,22 @@ void MatricesAndK(OpBuilder<T>& op) {
 
 }  // namespace
 
+Array nd::Diag(const Array& x, int64_t k) {
+  DiagOp call;
+  call.x = &x;
+  call.k = k;
+  return Dispatch(call);
+}
+
+Array nd::Diagonal(const Array& x, int64_t offset, int64_t axis1, int64_t axis2) {
+  DiagonalView call;
+  call.x = &x;
+  call.offset = offset;
+  call.axis1 = axis1;
+  call.axis2 = axis2;
+  return Dispatch(call);
+}
+
 void RegisterMatrixOps(OpRegistry& ops) {
   ops.Add<DiagonalView>("linalg.diagonal", "A view of a diagonal, as the last axis.")
       .With(OffsetAndAxes)
@@ -137,10 +158,11 @@ void RegisterMatrixOps(OpRegistry& ops) {
   ops.Add<Trace>("linalg.trace", "The sum along a diagonal, in the dtype that `sum` gives.")
       .With(OffsetAndAxes);
 
-  ops.Add<Diag>("linalg.diag",
-                "A matrix with a vector on its diagonal, or a copy of a matrix's diagonal.")
-      .Required("x", &Diag::x, "A vector or a matrix.")
-      .Optional("k", &Diag::k, "The diagonal: 0 is the main one, and positive ones lie above it.");
+  ops.Add<DiagOp>("linalg.diag",
+                  "A matrix with a vector on its diagonal, or a copy of a matrix's diagonal.")
+      .Required("x", &DiagOp::x, "A vector or a matrix.")
+      .Optional("k", &DiagOp::k,
+                "The diagonal: 0 is the main one, and positive ones lie above it.");
 
   ops.Add<Triangle<false>>("linalg.tril", "The lower triangle: zeros above a diagonal.")
       .With(MatricesAndK);

@@ -3,8 +3,7 @@
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/matmul.h"
-#include "ops/algebra.h"
-#include "ops/math.h"
+#include "ops/math/elementwise.h"
 #include "ops/native_ops.h"
 
 namespace ndforge {
@@ -13,56 +12,43 @@ namespace {
 // All the leading axes as rows.
 Array AsRows(const Array& x) {
   const int last = x.ndim() - 1;
-  return Reshape(x, {CountElements(Dims(x.shape().data(), last)), x.shape()[last]});
+  return nd::Reshape(x, {CountElements(Dims(x.shape().data(), last)), x.shape()[last]});
 }
-
-void MatmulGradient(Tape& tape, const Array& a, const Array& b, double factor = 1);
 
 // The product of two arrays of matrices. It is column-major if `transposes`, so that the gradient
 // of a transposed weight needs no copy to become the weight's.
-Array MatrixProduct(const Array& a, const Array& b, bool transposes = false) {
-  if (transposes) return Transposed(MatrixProduct(Transposed(b), Transposed(a)));
-  Dims shape =
-      BroadcastShapes(Dims(a.shape().data(), a.ndim() - 2), Dims(b.shape().data(), b.ndim() - 2));
-  shape.push_back(a.shape()[a.ndim() - 2]);
-  shape.push_back(b.shape()[b.ndim() - 1]);
-  return Recorded([&](Tape& tape) { MatmulGradient(tape, a, b); },
-                  [&] {
-                    Array result(shape, PromoteTypes(a.dtype(), b.dtype()), a.device());
-                    MultiplyMatrices(result, a, b, result.dtype());
-                    return result;
-                  });
+Array MatrixProduct(const Array& a, const Array& b, bool transposes) {
+  return transposes ? Transposed(nd::Matmul(Transposed(b), Transposed(a))) : nd::Matmul(a, b);
 }
 
 bool IsColumnMajor(const Array& x) {
   return x.ndim() > 1 && x.strides()[x.ndim() - 2] < x.strides()[x.ndim() - 1];
 }
 
-// The gradients of factor * matmul(a, b).
-void MatmulGradient(Tape& tape, const Array& a, const Array& b, double factor) {
-  const bool is_row = a.ndim() == 1;
-  const bool is_column = b.ndim() == 1;
-  const auto as_matrices = [=](Grad g) {
-    Array matrices = factor == 1 ? g : AtLeastFloat32(g) * factor;
-    if (is_column) matrices = InsertAxis(matrices, matrices.ndim());
-    return is_row ? InsertAxis(matrices, matrices.ndim() - 1) : matrices;
-  };
-  const auto of_a = [=, transposes = IsColumnMajor(a)](Grad g, Value right) {
-    return MatrixProduct(as_matrices(g), is_column ? InsertAxis(right, 0) : Transposed(right),
-                         transposes);
-  };
-  const auto of_b = [=, transposes = IsColumnMajor(b), is_shared = b.ndim() <= 2](Grad g,
-                                                                                  Value left) {
+Array Times(Grad g, double factor) {
+  if (factor == 0) return ZeroGradient(g);
+  return factor == 1 ? g : AtLeastFloat32(g) * factor;
+}
+
+// The gradients of beta * c + alpha * matmul(a, b). There may be no c.
+void MatmulGradient(Tape& tape, const Array& a, const Array& b, const Array* c = nullptr,
+                    double alpha = 1, double beta = 1) {
+  const auto backward = [alpha, beta, is_row = a.ndim() == 1, is_column = b.ndim() == 1,
+                         is_shared = b.ndim() <= 2, turns_a = IsColumnMajor(a),
+                         turns_b = IsColumnMajor(b)](Grad grad, InputGrad dc, InputGrad da,
+                                                     InputGrad db, Value left, Value right) {
+    if (dc) dc.Set(Times(grad, beta));
+    Array g = alpha == 1 ? grad : AtLeastFloat32(grad) * alpha;
+    if (is_column) g = InsertAxis(g, g.ndim());
+    if (is_row) g = InsertAxis(g, g.ndim() - 1);
+    if (da) da.Set(MatrixProduct(g, is_column ? InsertAxis(right, 0) : Transposed(right), turns_a));
+    if (!db) return;
     // A batch that shares b sums its gradient in one product.
-    const Array result =
-        is_shared || is_row
-            ? MatrixProduct(Transposed(AsRows(left)),
-                            is_shared ? AsRows(as_matrices(g)) : as_matrices(g), transposes)
-            : MatrixProduct(Transposed(left), as_matrices(g), transposes);
-    return is_column ? SelectAt(result, 1, 0) : result;
+    const Array of_b = MatrixProduct(Transposed(is_shared || is_row ? AsRows(left) : left),
+                                     is_shared ? AsRows(g) : g, turns_b);
+    db.Set(is_column ? SelectAt(of_b, 1, 0) : of_b);
   };
-  tape.Pull(a, of_a, b);
-  tape.Pull(b, of_b, a);
+  tape.SetBackward(std::array{c, &a, &b}, backward, OnlyFor(b, a), OnlyFor(a, b));
 }
 
 struct OfTwo : Call {
@@ -114,7 +100,7 @@ struct OfTwo : Call {
   }
 };
 
-struct Matmul : OfTwo {
+struct MatmulOp : OfTwo {
   void Run(Output& out) const override {
     const DType dtype = Promoted();
     MultiplyInto(out.PrepareOrCast(ProductShape(), dtype, a->device()), dtype);
@@ -123,10 +109,10 @@ struct Matmul : OfTwo {
   void Differentiate(Tape& tape) const override { MatmulGradient(tape, *a, *b); }
 };
 
-struct Dot : Matmul {
+struct Dot : MatmulOp {
   void Run(Output& out) const override {
-    if (a->ndim() == 0 || b->ndim() == 0) return Multiply(*a, *b, out);
-    if (a->ndim() == 1 || b->ndim() <= 2) return Matmul::Run(out);
+    if (a->ndim() == 0 || b->ndim() == 0) return out.Set(nd::Multiply(*a, *b, out.given()));
+    if (a->ndim() == 1 || b->ndim() <= 2) return MatmulOp::Run(out);
     CheckInnerSizes();
     // Each row of a meets each matrix of b.
     Dims shape(a->shape().data(), a->ndim() - 1);
@@ -142,41 +128,38 @@ struct Dot : Matmul {
 
   void Differentiate(Tape& tape) const override {
     if (a->ndim() == 0 || b->ndim() == 0) return MultiplyGradient(tape, *a, *b);
-    if (a->ndim() == 1 || b->ndim() <= 2) return Matmul::Differentiate(tape);
+    if (a->ndim() == 1 || b->ndim() <= 2) return MatmulOp::Differentiate(tape);
     // It is the product of a's rows with those of b transposed.
     const Dims turned = Transposed(*b).shape();
     const Dims flat = {CountElements(Dims(a->shape().data(), a->ndim() - 1)),
                        CountElements(Dims(turned.data(), turned.size() - 1))};
-    const auto of_a = [flat, shape = a->shape()](Grad g, Value right) {
-      return Reshape(MatrixProduct(Reshape(g, flat), AsRows(Transposed(right))), shape);
+    const auto backward = [flat, turned, shape = a->shape()](Grad grad, InputGrad da, InputGrad db,
+                                                             Value left, Value right) {
+      const Array g = nd::Reshape(grad, flat);
+      if (da) da.Set(nd::Reshape(nd::Matmul(g, AsRows(Transposed(right))), shape));
+      if (db) db.Set(Transposed(nd::Reshape(nd::Matmul(Transposed(g), AsRows(left)), turned)));
     };
-    const auto of_b = [flat, turned](Grad g, Value left) {
-      return Transposed(Reshape(MatrixProduct(Transposed(Reshape(g, flat)), AsRows(left)), turned));
-    };
-    tape.Pull(*a, of_a, *b);
-    tape.Pull(*b, of_b, *a);
+    tape.SetBackward(Inputs(*a, *b), backward, OnlyFor(*b, *a), OnlyFor(*a, *b));
   }
 };
 
 struct Outer : OfTwo {
   void Run(Output& out) const override {
-    Multiply(Reshaped(*a, {a->size(), 1}), Reshaped(*b, {b->size()}), out);
+    out.Set(nd::Multiply(Reshaped(*a, {a->size(), 1}), Reshaped(*b, {b->size()}), out.given()));
   }
 
   void Differentiate(Tape& tape) const override {
-    const auto gradient = [](const Dims& shape, bool transposes) {
-      return [=](Grad g, Value other) {
-        return Reshape(
-            MatrixProduct(transposes ? Transposed(g) : g, Reshape(other, {other.size(), 1})),
-            shape);
-      };
+    const auto backward = [a_shape = a->shape(), b_shape = b->shape()](
+                              Grad g, InputGrad da, InputGrad db, Value left, Value right) {
+      const auto column = [](Value v) { return nd::Reshape(v, {v.size(), 1}); };
+      if (da) da.Set(nd::Reshape(nd::Matmul(g, column(right)), a_shape));
+      if (db) db.Set(nd::Reshape(nd::Matmul(Transposed(g), column(left)), b_shape));
     };
-    tape.Pull(*a, gradient(a->shape(), false), *b);
-    tape.Pull(*b, gradient(b->shape(), true), *a);
+    tape.SetBackward(Inputs(*a, *b), backward, OnlyFor(*b, *a), OnlyFor(*a, *b));
   }
 };
 
-struct Addmm : Matmul {
+struct Addmm : MatmulOp {
   const Array* c = nullptr;
   Scalar beta{int64_t{1}};
   Scalar alpha{int64_t{1}};
@@ -193,31 +176,26 @@ struct Addmm : Matmul {
       const bool is_plain = kIntegerTypes.Has(factor.DefaultDType()) && factor.Equals(1);
       if (!is_plain) dtype = PromoteWithScalar(dtype, factor.DefaultDType());
     }
-    Array result = out.PrepareOrCast(shape, dtype, a->device());
-    Output prepared(result);
+    const Array& result = out.PrepareOrCast(shape, dtype, a->device());
 
     // The 16-bit floats are rounded once, at the end.
     const DType wide = ComputeType(dtype);
     const bool is_in_place = out.given() == nullptr && wide == dtype;
     const Array product = is_in_place ? result : Array(shape, wide, a->device());
     MultiplyInto(product, wide);
-    if (beta.Equals(0)) return Add(Scalar(false), product, alpha, prepared);
-    if (beta.Equals(1)) return Add(*c, product, alpha, prepared);
-    const Array widened = Contiguous(*c, wide, c->device());
-    Add(Computed([&](Output& scaled) { Multiply(widened, beta, scaled); }), product, alpha,
-        prepared);
+    if (beta.Equals(0) || beta.Equals(1)) {
+      nd::Add(beta.Equals(0) ? ArrayOrScalar(Scalar(false)) : *c, product, &result, alpha);
+    } else {
+      nd::Add(Contiguous(*c, wide, c->device()) * beta, product, &result, alpha);
+    }
   }
 
   void Differentiate(Tape& tape) const override {
-    tape.Pull(*c, [factor = beta.ToDouble()](Grad g) {
-      if (factor == 0) return ZeroGradient(g);
-      return factor == 1 ? g : AtLeastFloat32(g) * factor;
-    });
-    MatmulGradient(tape, *a, *b, alpha.ToDouble());
+    MatmulGradient(tape, *a, *b, c, alpha.ToDouble(), beta.ToDouble());
   }
 };
 
-struct Linear : Call {
+struct LinearOp : Call {
   const Array* x = nullptr;
   const Array* weight = nullptr;
   const Array* bias = nullptr;
@@ -240,12 +218,11 @@ struct Linear : Call {
     call.a = x;
     call.b = &columns;
     call.c = bias;
-    bias != nullptr ? call.Run(out) : call.Matmul::Run(out);
+    bias != nullptr ? call.Run(out) : call.MatmulOp::Run(out);
   }
 
   void Differentiate(Tape& tape) const override {
-    if (weight->ndim() == 2) MatmulGradient(tape, *x, Transposed(*weight));
-    if (bias != nullptr) tape.PassTo(*bias);
+    if (weight->ndim() == 2) MatmulGradient(tape, *x, Transposed(*weight), bias);
   }
 };
 
@@ -256,12 +233,28 @@ void Factors(OpBuilder<T>& op) {
 
 }  // namespace
 
+Array nd::Matmul(const Array& a, const Array& b) {
+  MatmulOp call;
+  call.a = &a;
+  call.b = &b;
+  return Dispatch(call);
+}
+
+Array nd::Linear(const Array& x, const Array& weight, const Array* bias) {
+  LinearOp call;
+  call.x = &x;
+  call.weight = &weight;
+  call.bias = bias;
+  return Dispatch(call);
+}
+
 void RegisterProductOps(OpRegistry& ops) {
-  ops.Add<Matmul>("linalg.matmul",
-                  "The matrix product over the last two axes. The others broadcast.\n\n"
-                  "A vector is a row on the left and a column on the right. The 16-bit floats are "
-                  "computed in float32, and integers wrap. The bits do not depend on the number of "
-                  "threads, but floats may differ in rounding between machines and layouts.")
+  ops.Add<MatmulOp>(
+         "linalg.matmul",
+         "The matrix product over the last two axes. The others broadcast.\n\n"
+         "A vector is a row on the left and a column on the right. The 16-bit floats are "
+         "computed in float32, and integers wrap. The bits do not depend on the number of "
+         "threads, but floats may differ in rounding between machines and layouts.")
       .With(Factors);
 
   ops.Add<Dot>("linalg.dot",
@@ -279,10 +272,10 @@ void RegisterProductOps(OpRegistry& ops) {
       .Optional("beta", &Addmm::beta, "The factor of `c`. If it is 0, `c` is not read.")
       .Optional("alpha", &Addmm::alpha, "The factor of the product.");
 
-  ops.Add<Linear>("nn.linear", "`x @ weight.T + bias`.")
-      .Required("x", &Linear::x, "The values, with the inputs along the last axis.")
-      .Required("weight", &Linear::weight, "A matrix of shape (outputs, inputs).")
-      .Optional("bias", &Linear::bias, "One value for each output.");
+  ops.Add<LinearOp>("nn.linear", "`x @ weight.T + bias`.")
+      .Required("x", &LinearOp::x, "The values, with the inputs along the last axis.")
+      .Required("weight", &LinearOp::weight, "A matrix of shape (outputs, inputs).")
+      .Optional("bias", &LinearOp::bias, "One value for each output.");
 }
 
 }  // namespace ndforge

@@ -14,30 +14,28 @@ Array WideIfSummed(Grad g, int64_t operand_size) {
 }
 
 template <class Plain>
-void AddOrSubtract(const ArrayOrScalar& x1, const ArrayOrScalar& x2, const Scalar& alpha,
-                   Output& out) {
-  const DType dtype = CommonDType({x1, x2});
-  if (alpha.Equals(1)) return Apply(Plain(), dtype, {x1, x2}, out);
-  if (PromoteWithScalar(dtype, alpha.DefaultDType()) != dtype) {
-    Fail(NDF_INVALID_TYPE, "alpha is {}, which is not a number of the operands' dtype, {}", alpha,
-         dtype);
-  }
-  Apply(scalar::AddScaledFn{{}, std::is_same_v<Plain, scalar::SubtractFn>}, dtype, {x1, x2, alpha},
-        out);
-}
-
-template <class Plain>
 struct AddOp : BinaryCall {
+  static constexpr bool kSubtracts = std::is_same_v<Plain, scalar::SubtractFn>;
+
   Scalar alpha{int64_t{1}};
 
-  void Run(Output& out) const override { AddOrSubtract<Plain>(x1, x2, alpha, out); }
+  void Run(Output& out) const override {
+    const DType dtype = CommonDType({x1, x2});
+    if (alpha.Equals(1)) return Apply(Plain(), dtype, {x1, x2}, out);
+    if (PromoteWithScalar(dtype, alpha.DefaultDType()) != dtype) {
+      Fail(NDF_INVALID_TYPE, "alpha is {}, which is not a number of the operands' dtype, {}", alpha,
+           dtype);
+    }
+    Apply(scalar::AddScaledFn{{}, kSubtracts}, dtype, {x1, x2, alpha}, out);
+  }
 
   void Differentiate(Tape& tape) const override {
-    tape.PassTo(x1);
-    const double factor = (std::is_same_v<Plain, scalar::AddFn> ? 1 : -1) * alpha.ToDouble();
-    tape.Pull(x2, [factor, size = SizeOf(x2)](Grad g) {
-      return factor == 1 ? g : WideIfSummed(g, size) * factor;
-    });
+    const double factor = (kSubtracts ? -1 : 1) * alpha.ToDouble();
+    tape.SetBackward(Inputs(x1, x2),
+                     [factor, size = SizeOf(x2)](Grad g, InputGrad d1, InputGrad d2) {
+                       if (d1) d1.Set(g);
+                       if (d2) d2.Set(factor == 1 ? g : WideIfSummed(g, size) * factor);
+                     });
   }
 };
 
@@ -81,89 +79,109 @@ void Power(Operands operands, Output& out) {
   Apply(scalar::PowFn(), dtype, operands, out);
 }
 
-void DivideGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  tape.Pull(
-      x1, [size = SizeOf(x1)](Grad g, const Term& b) { return WideIfSummed(g, size) / b; }, x2);
-  PullWide(tape, x2, [](Grad g, Value a, Value b) { return -g * (a / b / b); }, x1, x2);
+void DivideGradient(Tape& tape, Term x1, Term x2) {
+  const auto of_divisor = InWideFloats([](Grad g, Value a, Value b) { return -g * (a / b / b); });
+  const auto backward = [of_divisor, size = SizeOf(x1)](Grad g, InputGrad d1, InputGrad d2, Term a,
+                                                        Term b) {
+    if (d1) d1.Set(WideIfSummed(g, size) / b);
+    if (d2) d2.Set(of_divisor(g, a, b));
+  };
+  tape.SetBackward(Inputs(x1, x2), backward, OnlyFor(x2, x1), x2);
 }
 
-void FloorDivideGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  tape.Pull(x1, ZeroGradient);
-  tape.Pull(x2, ZeroGradient);
+void FloorDivideGradient(Tape& tape, Term x1, Term x2) {
+  tape.SetBackward(Inputs(x1, x2), [](Grad g, InputGrad d1, InputGrad d2) {
+    const Array zero = ZeroGradient(g);
+    d1.Set(zero);
+    d2.Set(zero);
+  });
 }
 
 template <bool kFloors>
-void RemainderGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  tape.PassTo(x1);
-  const auto gradient = [](Grad g, Value a, Value b) {
-    return -g * Evaluate(Elementwise(scalar::DivideWholeFn{{}, kFloors, false}), {a, b});
+void RemainderGradient(Tape& tape, Term x1, Term x2) {
+  const auto backward = [](Grad g, InputGrad d1, InputGrad d2, Term a, Term b) {
+    const auto of_divisor = InWideFloats([](Grad wide, Value dividend, Value divisor) {
+      return -wide * Evaluate(scalar::DivideWholeFn{{}, kFloors, false}, {dividend, divisor});
+    });
+    if (d1) d1.Set(g);
+    if (d2) d2.Set(of_divisor(g, a, b));
   };
-  PullWide(tape, x2, gradient, x1, x2);
+  tape.SetBackward(Inputs(x1, x2), backward, OnlyFor(x2, x1), OnlyFor(x2, x2));
 }
 
 // Where a factor of 0 meets an infinity, the limit is 0.
-void PowerGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  if (x2.array == nullptr && x2.scalar.Equals(2)) {
-    return PullWide(tape, x1, [](Grad g, Value a) { return g * (a + a); }, x1);
+void PowerBackward(Grad g, InputGrad d_base, InputGrad d_exponent, Value a, Value b) {
+  if (d_base) {
+    d_base.Set(
+        Fused([&] { return nd::Where(b, g * b * nd::Pow(a, b - 1.0), 0.0); },
+              [&] { return g * b * nd::Pow(nd::Where(b, a, nd::Where(a, a, 1.0)), b - 1.0); }));
   }
-  const auto of_base = [](Grad g, Value a, Value b) {
-    return Fused([&] { return Where(b, g * b * Pow(a, b - 1.0), 0.0); },
-                 [&] { return g * b * Pow(Where(b, a, Where(a, a, 1.0)), b - 1.0); });
-  };
-  const auto of_exponent = [](Grad g, Value a, Value b) {
-    const Array logarithm = Log(a);
-    return g * Pow(a, b) * Where(a, logarithm, Where(IsLess(b, 0.0), logarithm, 0.0));
-  };
-  PullWide(tape, x1, of_base, x1, x2);
-  PullWide(tape, x2, of_exponent, x1, x2);
+  if (!d_exponent) return;
+  const Array logarithm = nd::Log(a);
+  d_exponent.Set(g * nd::Pow(a, b) *
+                 nd::Where(a, logarithm, nd::Where(nd::Less(b, 0.0), logarithm, 0.0)));
 }
 
-void Atan2Gradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  const auto of_first = [](Grad g, Value a, Value b) {
-    const Array radius = Hypot(a, b);  // Its square may be out of range.
-    return Where(radius, g * (b / radius) / radius, 0.0);
-  };
-  PullWide(tape, x1, of_first, x1, x2);
-  PullWide(tape, x2, [=](Grad g, Value a, Value b) { return -of_first(g, b, a); }, x1, x2);
+void PowerGradient(Tape& tape, Term x1, Term x2) {
+  if (x2.array != nullptr || !x2.scalar.Equals(2)) return FromInputs<PowerBackward>(tape, x1, x2);
+  tape.SetBackward(x1, InWideFloats([](Grad g, Value a) { return g * (a + a); }), x1);
+}
+
+void Atan2Backward(Grad g, InputGrad dy, InputGrad dx, Value y, Value x) {
+  const Array radius = nd::Hypot(y, x);  // Its square may be out of range.
+  if (dy) dy.Set(nd::Where(radius, g * (x / radius) / radius, 0.0));
+  if (dx) dx.Set(-nd::Where(radius, g * (y / radius) / radius, 0.0));
 }
 
 }  // namespace
 
-void Add(const ArrayOrScalar& x1, const ArrayOrScalar& x2, const Scalar& alpha, Output& out) {
-  AddOrSubtract<scalar::AddFn>(x1, x2, alpha, out);
-}
-
-void Multiply(const ArrayOrScalar& x1, const ArrayOrScalar& x2, Output& out) {
-  OnCommonType<scalar::MultiplyFn>({x1, x2}, out);
-}
-
-void MultiplyGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  const auto of = [](const ArrayOrScalar& x) {
-    return [size = SizeOf(x)](Grad g, const Term& other) { return WideIfSummed(g, size) * other; };
+void MultiplyGradient(Tape& tape, Term x1, Term x2) {
+  const auto backward = [size1 = SizeOf(x1), size2 = SizeOf(x2)](Grad g, InputGrad d1, InputGrad d2,
+                                                                 Term a, Term b) {
+    if (d1) d1.Set(WideIfSummed(g, size1) * b);
+    if (d2) d2.Set(WideIfSummed(g, size2) * a);
   };
-  tape.Pull(x1, of(x1), x2);
-  tape.Pull(x2, of(x2), x1);
+  tape.SetBackward(Inputs(x1, x2), backward, OnlyFor(x2, x1), OnlyFor(x1, x2));
+}
+
+Array nd::Add(Term x1, Term x2, const Array* out, const Scalar& alpha) {
+  AddOp<scalar::AddFn> call;
+  call.x1 = x1;
+  call.x2 = x2;
+  call.alpha = alpha;
+  return Dispatch(call, out);
+}
+
+Array nd::Subtract(Term x1, Term x2, const Array* out) {
+  AddOp<scalar::SubtractFn> call;
+  call.x1 = x1;
+  call.x2 = x2;
+  return Dispatch(call, out);
 }
 
 void RegisterArithmeticOps(OpRegistry& ops) {
   DeclareAddOp<scalar::AddFn>(ops, "math.add", "`x1 + alpha * x2`.");
   DeclareAddOp<scalar::SubtractFn>(ops, "math.subtract", "`x1 - alpha * x2`.");
-  AddBinary(ops, "math.multiply", OnCommonType<scalar::MultiplyFn>, "`x1 * x2`.", MultiplyGradient);
-  AddBinary(ops, "math.divide", OnFloats<scalar::DivideFn>, "`x1 / x2`. Integers give float32.",
-            DivideGradient);
+  nd::Multiply = AddBinary(ops, "math.multiply", OnCommonType<scalar::MultiplyFn>, "`x1 * x2`.",
+                           MultiplyGradient);
+  nd::Divide = AddBinary(ops, "math.divide", OnFloats<scalar::DivideFn>,
+                         "`x1 / x2`. Integers give float32.", DivideGradient);
   AddBinary(ops, "math.floor_divide", FloorDivide,
             "`x1 / x2`, rounded down. An integer over 0 gives 0.", FloorDivideGradient);
-  AddBinary(ops, "math.remainder", DivideWhole<true, true>,
-            "What `floor_divide` leaves over. It has the sign of `x2`, as in Python.",
-            RemainderGradient<true>);
+  nd::Remainder =
+      AddBinary(ops, "math.remainder", DivideWhole<true, true>,
+                "What `floor_divide` leaves over. It has the sign of `x2`, as in Python.",
+                RemainderGradient<true>);
   AddBinary(ops, "math.fmod", DivideWhole<false, true>,
             "What a division rounded toward zero leaves over. It has the sign of `x1`, as in C.",
             RemainderGradient<false>);
-  AddBinary(ops, "math.pow", Power,
-            "`x1` to the power `x2`. A negative power of an integer is rounded toward zero.",
-            PowerGradient);
+  nd::Pow =
+      AddBinary(ops, "math.pow", Power,
+                "`x1` to the power `x2`. A negative power of an integer is rounded toward zero.",
+                PowerGradient);
   AddBinary(ops, "math.atan2", OnFloats<scalar::Atan2Fn>,
-            "The angle, in radians, of the point with y `x1` and x `x2`.", Atan2Gradient);
+            "The angle, in radians, of the point with y `x1` and x `x2`.",
+            FromInputs<Atan2Backward>);
 }
 
 }  // namespace ndforge

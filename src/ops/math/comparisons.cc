@@ -1,11 +1,9 @@
 // Comparisons, exact and within a tolerance.
 
 #include <cmath>
-#include <cstring>
 
 #include "launch/copy.h"
 #include "ops/math/elementwise.h"
-#include "ops/math/reduction.h"
 #include "ops/native_ops.h"
 
 namespace ndforge {
@@ -70,20 +68,9 @@ struct IsClose : BinaryCall {
   void Differentiate(Tape& /*tape*/) const override {}
 };
 
-void Answer(bool truth, Device device, Output& out) {
-  const Array& result = out.PrepareOrCast({}, DType::kBool, device);
-  Fill(result, Scalar(truth).As(result.dtype()));
-}
-
-// A new array of bools has no gaps, so the host can search a small one with no reduction.
-void AllOfNew(const Array& each, Output& out) {
-  if (!each.device().is_cpu() || each.size() > 1 << 18) return All(each, out);
-  Answer(std::memchr(each.data(), 0, each.size()) == nullptr, each.device(), out);
-}
-
-struct AllClose : IsClose {
+struct AllCloseOp : IsClose {
   void Run(Output& out) const override {
-    AllOfNew(Computed([&](Output& each) { IsClose::Run(each); }), out);
+    out.Set(nd::All(Computed([&](Output& each) { IsClose::Run(each); }), {}, false, out.given()));
   }
 };
 
@@ -94,13 +81,16 @@ struct ArrayEqual : Call {
 
   void Run(Output& out) const override {
     RequireSameDevice(*x2, "x2", *x1, "x1");
-    if (!(x1->shape() == x2->shape())) return Answer(false, x1->device(), out);
+    if (x1->shape() != x2->shape()) {
+      const Array& result = out.PrepareOrCast({}, DType::kBool, x1->device());
+      return Fill(result, Scalar(false).As(result.dtype()));
+    }
     const auto compare = [&](Output& each) {
       const bool can_be_nan = kInexactTypes.Has(x1->dtype()) && kInexactTypes.Has(x2->dtype());
       if (!equal_nan || !can_be_nan) return Compare<EqualFn>(*x1, *x2, each);
       Apply(IsCloseFn{{}, 0, 0, true}, {CommonDType({*x1, *x2}), DType::kBool}, {*x1, *x2}, each);
     };
-    AllOfNew(Computed(compare), out);
+    out.Set(nd::All(Computed(compare), {}, false, out.given()));
   }
   void Differentiate(Tape& /*tape*/) const override {}
 };
@@ -117,26 +107,40 @@ void Tolerances(OpBuilder<T>& op) {
 
 }  // namespace
 
+Array nd::AllClose(Term x1, Term x2, double rtol, double atol, bool equal_nan) {
+  AllCloseOp call;
+  call.x1 = x1;
+  call.x2 = x2;
+  call.rtol = rtol;
+  call.atol = atol;
+  call.equal_nan = equal_nan;
+  return Dispatch(call);
+}
+
 void RegisterComparisonOps(OpRegistry& ops) {
   constexpr InPlaceForm kNo = InPlaceForm::kNo;
-  AddBinary(ops, "math.equal", Comparison<EqualFn>, "`x1 == x2`.", kNoGradient, kNo);
-  AddBinary(ops, "math.not_equal", Comparison<NotEqualFn>, "`x1 != x2`.", kNoGradient, kNo);
-  AddBinary(ops, "math.less", Comparison<LessFn>, "`x1 < x2`.", kNoGradient, kNo);
-  AddBinary(ops, "math.less_equal", Comparison<LessEqualFn>, "`x1 <= x2`.", kNoGradient, kNo);
-  AddBinary(ops, "math.greater", Comparison<LessFn, true>, "`x1 > x2`.", kNoGradient, kNo);
-  AddBinary(ops, "math.greater_equal", Comparison<LessEqualFn, true>, "`x1 >= x2`.", kNoGradient,
-            kNo);
-  AddUnary(ops, "math.isnan", Classify<IsNaNFn>, "Whether each element is NaN.", kNoGradient, kNo);
+  nd::Equal = AddBinary(ops, "math.equal", Comparison<EqualFn>, "`x1 == x2`.", kNoGradient, kNo);
+  nd::NotEqual =
+      AddBinary(ops, "math.not_equal", Comparison<NotEqualFn>, "`x1 != x2`.", kNoGradient, kNo);
+  nd::Less = AddBinary(ops, "math.less", Comparison<LessFn>, "`x1 < x2`.", kNoGradient, kNo);
+  nd::LessEqual =
+      AddBinary(ops, "math.less_equal", Comparison<LessEqualFn>, "`x1 <= x2`.", kNoGradient, kNo);
+  nd::Greater =
+      AddBinary(ops, "math.greater", Comparison<LessFn, true>, "`x1 > x2`.", kNoGradient, kNo);
+  nd::GreaterEqual = AddBinary(ops, "math.greater_equal", Comparison<LessEqualFn, true>,
+                               "`x1 >= x2`.", kNoGradient, kNo);
+  nd::IsNan = AddUnary(ops, "math.isnan", Classify<IsNaNFn>, "Whether each element is NaN.",
+                       kNoGradient, kNo);
   AddUnary(ops, "math.isinf", Classify<IsInfFn>, "Whether each element is infinite.", kNoGradient,
            kNo);
-  AddUnary(ops, "math.isfinite", Classify<IsFiniteFn>,
-           "Whether each element is neither infinite nor NaN.", kNoGradient, kNo);
+  nd::IsFinite = AddUnary(ops, "math.isfinite", Classify<IsFiniteFn>,
+                          "Whether each element is neither infinite nor NaN.", kNoGradient, kNo);
 
   ops.Add<IsClose>("math.isclose",
                    "Whether `abs(x1 - x2) <= atol + rtol * abs(x2)`, for each pair.")
       .With(Tolerances);
 
-  ops.Add<AllClose>("math.allclose", "Whether `isclose` holds everywhere, as a 0-d array.")
+  ops.Add<AllCloseOp>("math.allclose", "Whether `isclose` holds everywhere, as a 0-d array.")
       .With(Tolerances);
 
   ops.Add<ArrayEqual>("math.array_equal",

@@ -3,9 +3,6 @@
 #include <cmath>
 #include <optional>
 
-#include "launch/copy.h"
-#include "ops/native_ops.h"
-
 namespace ndforge {
 namespace {
 
@@ -26,9 +23,10 @@ struct Unary : Call {
     const UnaryGradient::Function function = definition().gradient.function;
     if (function == nullptr) return;
     switch (definition().gradient.uses) {
-      case UnaryGradient::Uses::kInput: return PullWide(tape, *x, function, *x);
-      case UnaryGradient::Uses::kOutput: return PullWide(tape, *x, function, kResult);
-      default: tape.Pull(*x, [function](Grad grad) { return function(grad, grad); });
+      case UnaryGradient::Uses::kInput: return tape.SetBackward(*x, InWideFloats(function), *x);
+      case UnaryGradient::Uses::kOutput:
+        return tape.SetBackward(*x, InWideFloats(function), kResult);
+      default: tape.SetBackward(*x, [function](Grad grad) { return function(grad, grad); });
     }
   }
 };
@@ -112,34 +110,56 @@ void CopyThrough(const Array& x, Output& out) {
   Copy(out.PrepareOrCast(x.shape(), x.dtype(), x.device(), &x), x);
 }
 
-void DifferentiateAs(const char* name, Tape& tape, const Array& x) {
-  Unary call;
-  call.op = NativeOps().Find(name);
-  call.x = &x;
-  call.Differentiate(tape);
+Array Masked(const Array& mask, const Array& x) {
+  const auto backward = [](Grad g, InputGrad d_mask, InputGrad dx, Value of_mask, Value of_x) {
+    if (d_mask) d_mask.Set(Masked(g, of_x));
+    if (dx) dx.Set(Masked(of_mask, g));
+  };
+  const auto differentiate = [&](Tape& tape) {
+    tape.SetBackward(Inputs(mask, x), backward, OnlyFor(x, mask), OnlyFor(mask, x));
+  };
+  return WithGradient(differentiate, [&] {
+    const DType dtype = ComputeType(CommonInexactDType({mask, x}));
+    return Computed([&](Output& out) { Apply(scalar::MaskedProductFn(), dtype, {mask, x}, out); });
+  });
 }
 
-void DifferentiateAs(const char* name, Tape& tape, const ArrayOrScalar& x1,
-                     const ArrayOrScalar& x2) {
+Array ZeroGradient(Grad grad) { return nd::Zeros({}, grad.dtype(), grad.device()); }
+
+Array AsArray(Term x, DType dtype, const Array& neighbour) {
+  return x.array != nullptr ? nd::AsType(*x.array, dtype)
+                            : nd::Full({}, x.scalar, dtype, neighbour.device());
+}
+
+Array nd::UnaryOp::operator()(const Array& x, const Array* out) const {
+  Unary call;
+  call.op = op;
+  call.x = &x;
+  return Dispatch(call, out);
+}
+
+Array nd::BinaryOp::operator()(Term x1, Term x2, const Array* out) const {
   Binary call;
-  call.op = NativeOps().Find(name);
+  call.op = op;
   call.x1 = x1;
   call.x2 = x2;
-  call.Differentiate(tape);
+  return Dispatch(call, out);
 }
 
-void AddUnary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
-              UnaryGradient gradient, InPlaceForm in_place) {
+nd::UnaryOp AddUnary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
+                     UnaryGradient gradient, InPlaceForm in_place) {
   auto op = ops.Add<Unary>(name, doc)
                 .Context(Definition{run, gradient})
                 .Required("x", &Unary::x, "The values.");
   if (in_place == InPlaceForm::kYes) op.WithInPlaceForm();
+  return {op.op()};
 }
 
-void AddBinary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
-               BinaryGradient gradient, InPlaceForm in_place) {
+nd::BinaryOp AddBinary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
+                       BinaryGradient gradient, InPlaceForm in_place) {
   auto op = ops.Add<Binary>(name, doc).Context(Definition{run, gradient}).With(TwoOperands);
   if (in_place == InPlaceForm::kYes) op.WithInPlaceForm();
+  return {op.op()};
 }
 
 }  // namespace ndforge

@@ -1,10 +1,11 @@
 // What elementwise ops share: broadcasting, dtypes, and the forms of their declarations.
 #pragma once
 
+#include "autograd/custom_function.h"
 #include "base/promotion.h"
+#include "launch/copy.h"
 #include "launch/map.h"
-#include "ops/algebra.h"
-#include "ops/math.h"
+#include "ops/ops.h"
 #include "registry/registry.h"
 
 namespace ndforge {
@@ -24,6 +25,23 @@ template <class F>
 void Apply(const F& formula, Signature dtypes, Operands operands, Output& out) {
   Apply(Elementwise(formula), F::kTypes, dtypes, operands, out);
 }
+
+// A formula that is no op, on the operands' common float dtype. The result is a constant, so in a
+// gradient it is for formulas that are flat wherever they have a slope.
+template <class F>
+Array Evaluate(const F& formula, Operands operands) {
+  return Computed(
+      [&](Output& out) { Apply(formula, CommonInexactDType(operands), operands, out); });
+}
+
+// mask * x, but 0 where the mask is, whatever x holds there. It is at least float32.
+Array Masked(const Array& mask, const Array& x);
+
+// Zeros that stretch to any shape, as the gradient of a step function.
+Array ZeroGradient(Grad grad);
+
+// The array in `dtype`, or the number as a 0-d array beside `neighbour`.
+Array AsArray(Term x, DType dtype, const Array& neighbour);
 
 // For dtypes that an op leaves as they are.
 void CopyThrough(const Array& x, Output& out);
@@ -68,7 +86,7 @@ constexpr UnaryGradient FromGradAlone(UnaryGradient::Function function) {
 }
 
 // The gradients of an op of two operands, which it states on the tape.
-using BinaryGradient = void (*)(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2);
+using BinaryGradient = void (*)(Tape& tape, Term x1, Term x2);
 
 // For an op that gives no floats.
 inline constexpr struct {
@@ -76,26 +94,35 @@ inline constexpr struct {
   operator BinaryGradient() const { return nullptr; }
 } kNoGradient;
 
-// As Tape::Pull(), for a formula that wants arrays of one dtype, float32 or float64.
-template <class Gradient, class... Needs>
-void PullWide(Tape& tape, const ArrayOrScalar& input, const Gradient& gradient,
-              const Needs&... needs) {
-  const auto wide = [gradient](Grad grad, const auto&... values) {
-    return gradient(AtLeastFloat32(grad), AsArray(values, ComputeType(grad.dtype()), grad)...);
+// Adapts a backward function of one input, or of two, that wants arrays of one dtype: float32 or
+// float64.
+template <class Backward>
+auto InWideFloats(const Backward& backward) {
+  return [backward](Grad grad, const auto&... rest) {
+    [[maybe_unused]] const auto widened = [&]<class T>(const T& value) {
+      if constexpr (std::is_same_v<T, InputGrad>) {
+        return value;
+      } else {
+        return AsArray(value, ComputeType(grad.dtype()), grad);
+      }
+    };
+    return backward(AtLeastFloat32(grad), widened(rest)...);
   };
-  tape.Pull(input, wide, needs...);
 }
 
-// These declare an op of `x`, or of `x1` and `x2`, that has no other arguments.
-void AddUnary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
-              UnaryGradient gradient, InPlaceForm in_place = InPlaceForm::kYes);
-void AddBinary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
-               BinaryGradient gradient, InPlaceForm in_place = InPlaceForm::kYes);
+// The BinaryGradient of such a function, which needs both operands.
+template <void (*kBackward)(Grad grad, InputGrad d1, InputGrad d2, Value x1, Value x2)>
+void FromInputs(Tape& tape, Term x1, Term x2) {
+  tape.SetBackward(Inputs(x1, x2), InWideFloats(kBackward), x1, x2);
+}
 
-// States the gradient of an op that one of those has declared.
-void DifferentiateAs(const char* name, Tape& tape, const Array& x);
-void DifferentiateAs(const char* name, Tape& tape, const ArrayOrScalar& x1,
-                     const ArrayOrScalar& x2);
+void MultiplyGradient(Tape& tape, Term x1, Term x2);
+
+// These declare an op of `x`, or of `x1` and `x2`, that has no other arguments.
+nd::UnaryOp AddUnary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
+                     UnaryGradient gradient, InPlaceForm in_place = InPlaceForm::kYes);
+nd::BinaryOp AddBinary(OpRegistry& ops, const char* name, ElementwiseFunction run, const char* doc,
+                       BinaryGradient gradient, InPlaceForm in_place = InPlaceForm::kYes);
 
 struct BinaryCall : Call {
   ArrayOrScalar x1;

@@ -8,51 +8,29 @@
 namespace ndforge {
 namespace {
 
-// Where one of a whole mask's first elements settles its extreme, the rest need not be read.
-Array DecidingPart(const Array& x, AxisSet axes, bool greatest) {
-  constexpr int64_t kProbed = 256;
-  const bool is_whole_mask =
-      x.dtype() == DType::kBool && x.size() > kProbed && axes == AllAxes(x.ndim());
-  if (!is_whole_mask || !x.is_contiguous() || !x.device().is_cpu()) return x;
-  const auto decides = [&](std::byte truth) { return (truth != std::byte{0}) == greatest; };
-  if (std::none_of(x.data(), x.data() + kProbed, decides)) return x;
-  Dims shape = Dims::Filled(x.ndim(), 1);
-  shape[0] = kProbed;
-  return x.View(shape, RowMajorStrides(shape));
-}
-
 template <bool kGreatest>
 struct Extreme : ReductionCall {
   void Run(Output& out) const override {
     const Lines lines = LinesOf(kRealTypes);
     lines.RequireElements();
-    lines.Deliver(Reduce(ExtremeOf(x->dtype(), kGreatest),
-                         DecidingPart(*x, lines.axes(), kGreatest), lines.axes()),
-                  x->dtype(), out);
+    lines.Deliver(Reduce(ExtremeOf(x->dtype(), kGreatest), *x, lines.axes()), x->dtype(), out);
   }
 
   void Differentiate(Tape& tape) const override {
-    PullLines(
+    SetBackward(
         tape, [](Grad g, AxisSet axes, Value v) { return AmongExtremes(g, axes, v, kGreatest); },
         *x);
   }
 };
 
 // Any is the greatest truth value, and all the least.
-void ReduceTruth(const Array& x, const std::optional<Dims>& axes, bool keepdims, bool is_any,
-                 Output& out) {
-  RequireDType(x.dtype(), kRealTypes, "x");
-  const Lines lines(x, axes, keepdims);
-  const Array truth = x.dtype() == DType::kBool ? DecidingPart(x, lines.axes(), is_any)
-                                                : CopyOf(x, DType::kBool, x.device());
-  lines.Deliver(
-      Reduce(ExtremeOf(DType::kUInt8, is_any), truth.Reinterpret(DType::kUInt8), lines.axes()),
-      DType::kBool, out);
-}
-
 template <bool kIsAny>
 struct Truth : ReductionCall {
-  void Run(Output& out) const override { ReduceTruth(*x, axis, keepdims, kIsAny, out); }
+  void Run(Output& out) const override {
+    const Lines lines = LinesOf(kRealTypes);
+    const Array truth = nd::AsType(*x, DType::kBool);
+    lines.Deliver(Reduce(ExtremeOf(DType::kBool, kIsAny), truth, lines.axes()), DType::kBool, out);
+  }
   void Differentiate(Tape& /*tape*/) const override {}
 };
 
@@ -71,9 +49,7 @@ struct Position : Call {
       return lines.Deliver(Locate(extreme, *x, NormalizeAxis(*axis, x->ndim())), DType::kInt64,
                            out);
     const Dims ones = Dims::Filled(x->ndim(), 1);
-    lines.Deliver(
-        Locate(extreme, Flattened(DecidingPart(*x, lines.axes(), kGreatest)), 0).View(ones, ones),
-        DType::kInt64, out);
+    lines.Deliver(Locate(extreme, Flattened(*x), 0).View(ones, ones), DType::kInt64, out);
   }
   void Differentiate(Tape& /*tape*/) const override {}
 };
@@ -96,11 +72,29 @@ Reduction ExtremeOf(DType dtype, bool greatest) {
 
 Array AmongExtremes(Grad grad, AxisSet axes, const Array& x, bool greatest) {
   const Array extreme = Reduce(ExtremeOf(x.dtype(), greatest), x, axes);
-  const Array is_chosen = Evaluate<scalar::MatchesFn>(x, extreme);
+  const Array is_chosen = Evaluate(scalar::MatchesFn(), {x, extreme});
   return Masked(is_chosen, grad / SumOver(is_chosen, axes));
 }
 
-void All(const Array& x, Output& out) { ReduceTruth(x, std::nullopt, false, false, out); }
+Array nd::Max(const Array& x, const Axes& axis, bool keepdims) {
+  return Dispatch(ReductionOf<Extreme<true>>(x, axis, keepdims));
+}
+
+Array nd::Min(const Array& x, const Axes& axis, bool keepdims) {
+  return Dispatch(ReductionOf<Extreme<false>>(x, axis, keepdims));
+}
+
+Array nd::All(const Array& x, const Axes& axis, bool keepdims, const Array* out) {
+  return Dispatch(ReductionOf<Truth<false>>(x, axis, keepdims), out);
+}
+
+Array nd::Argmax(const Array& x, OptionalAxis axis, bool keepdims) {
+  return Dispatch(ReductionOf<Position<true>>(x, axis, keepdims));
+}
+
+Array nd::Argmin(const Array& x, OptionalAxis axis, bool keepdims) {
+  return Dispatch(ReductionOf<Position<false>>(x, axis, keepdims));
+}
 
 void RegisterExtremeOps(OpRegistry& ops) {
   ops.Add<Extreme<true>>("math.max", "The greatest element, or NaN if there is one.")

@@ -11,8 +11,6 @@ namespace {
 
 using namespace scalar;
 
-const Scalar kZero(int64_t{0});
-
 template <class F>
 void OnTruth(Operands operands, Output& out) {
   RequireDType(CommonDType(operands), kRealTypes, "the input");
@@ -30,24 +28,38 @@ void Invert(Operands operands, Output& out) {
 
 // A tie shares the gradient equally.
 template <bool kGreatest>
-void ChoiceGradient(Tape& tape, const ArrayOrScalar& x1, const ArrayOrScalar& x2) {
-  const auto gradient = [](Grad g, const Term& own, const Term& other) {
-    const Array loses = kGreatest ? IsLess(own, other) : IsLess(other, own);
-    return Where(loses, 0.0, Where(IsEqual(own, other), g * 0.5, g));
+void ChoiceGradient(Tape& tape, Term x1, Term x2) {
+  const auto backward = [](Grad g, InputGrad d1, InputGrad d2, Term a, Term b) {
+    const Array share = nd::Where(nd::Equal(a, b), g * 0.5, g);
+    if (d1) d1.Set(nd::Where(kGreatest ? nd::Less(a, b) : nd::Less(b, a), 0.0, share));
+    if (d2) d2.Set(nd::Where(kGreatest ? nd::Less(b, a) : nd::Less(a, b), 0.0, share));
   };
-  tape.Pull(x1, gradient, x1, x2);
-  tape.Pull(x2, gradient, x2, x1);
+  tape.SetBackward(Inputs(x1, x2), backward, x1, x2);
 }
 
 struct WhereOp : BinaryCall {
   ArrayOrScalar condition;
 
-  void Run(Output& out) const override { Where(condition, x1, x2, out); }
+  void Run(Output& out) const override {
+    const DType dtype = CommonDType({x1, x2});
+    const auto choose = [&](Term chooser) { Apply(WhereFn(), dtype, {chooser, x1, x2}, out); };
+    if (condition.array == nullptr) return choose(Scalar(!condition.scalar.Equals(0)));
+    // The formula reads the condition in the others' dtype, which must keep it nonzero.
+    const DType own = condition.array->dtype();
+    if (own == DType::kBool || (own == dtype && kRealTypes.Has(own))) return choose(condition);
+    choose(nd::NotEqual(condition, 0));
+  }
 
-  void Differentiate(Tape& tape) const override { WhereGradient(tape, condition, x1, x2); }
+  void Differentiate(Tape& tape) const override {
+    const auto backward = [](Grad g, InputGrad d1, InputGrad d2, Term chooser) {
+      if (d1) d1.Set(nd::Where(chooser, g, 0.0));
+      if (d2) d2.Set(nd::Where(chooser, 0.0, g));
+    };
+    tape.SetBackward(Inputs(x1, x2), backward, condition);
+  }
 };
 
-struct Clip : Call {
+struct ClipOp : Call {
   const Array* x = nullptr;
   std::optional<ArrayOrScalar> min;
   std::optional<ArrayOrScalar> max;
@@ -72,53 +84,50 @@ struct Clip : Call {
 
   void Differentiate(Tape& tape) const override {
     constexpr double kNoBound = std::numeric_limits<double>::infinity();
-    const ArrayOrScalar least = min.value_or(Term(-kNoBound));
-    const ArrayOrScalar greatest = max.value_or(Term(kNoBound));
+    const ArrayOrScalar least = min.value_or(-kNoBound);
+    const ArrayOrScalar greatest = max.value_or(kNoBound);
     // On a bound, it goes to x. A NaN is not between them.
-    const auto of_x = [](Grad g, const Term& value, const Term& low, const Term& high) {
-      const auto is_at_most = [](const Term& a, const Term& b) {
-        return Evaluate(Elementwise(LessEqualFn()), {a, b}, true);
-      };
-      return Where(is_at_most(low, value), Where(is_at_most(value, high), g, 0.0), 0.0);
+    const auto backward = [](Grad g, InputGrad dx, InputGrad d_min, InputGrad d_max, Value value,
+                             Term low, Term high) {
+      if (dx)
+        dx.Set(nd::Where(nd::LessEqual(low, value), nd::Where(nd::LessEqual(value, high), g, 0.0),
+                         0.0));
+      if (d_min)
+        d_min.Set(nd::Where(nd::Less(value, low), nd::Where(nd::Less(high, low), 0.0, g), 0.0));
+      if (d_max) d_max.Set(nd::Where(nd::Less(high, nd::Maximum(value, low)), g, 0.0));
     };
-    const auto of_min = [](Grad g, const Term& value, const Term& low, const Term& high) {
-      return Where(IsLess(value, low), Where(IsLess(high, low), 0.0, g), 0.0);
-    };
-    const auto of_max = [](Grad g, const Term& value, const Term& low, const Term& high) {
-      return Where(IsLess(high, Evaluate<MaximumFn>(value, low)), g, 0.0);
-    };
-    tape.Pull(*x, of_x, *x, least, greatest);
-    tape.Pull(least, of_min, *x, least, greatest);
-    tape.Pull(greatest, of_max, *x, least, greatest);
+    tape.SetBackward(Inputs(*x, least, greatest), backward, *x, least, greatest);
   }
 };
 
 }  // namespace
 
-void Where(const ArrayOrScalar& condition, const ArrayOrScalar& x1, const ArrayOrScalar& x2,
-           Output& out) {
-  if (const DType dtype = CommonDType({condition}); dtype != DType::kBool) {
-    if (condition.array == nullptr) return Where(Scalar(!condition.scalar.Equals(0)), x1, x2, out);
-    const Array is_nonzero = Computed([&](Output& truth) {
-      Apply(NotEqualFn(), {dtype, DType::kBool}, {condition, kZero}, truth);
-    });
-    return Where(is_nonzero, x1, x2, out);
-  }
-  Apply(WhereFn(), CommonDType({x1, x2}), {condition, x1, x2}, out);
+Array nd::Where(Term condition, Term x1, Term x2, const Array* out) {
+  WhereOp call;
+  call.condition = condition;
+  call.x1 = x1;
+  call.x2 = x2;
+  return Dispatch(call, out);
 }
 
-void WhereGradient(Tape& tape, const ArrayOrScalar& condition, const ArrayOrScalar& x1,
-                   const ArrayOrScalar& x2) {
-  tape.Pull(x1, [](Grad g, const Term& chooser) { return Where(chooser, g, 0.0); }, condition);
-  tape.Pull(x2, [](Grad g, const Term& chooser) { return Where(chooser, 0.0, g); }, condition);
+Array nd::Clip(const Array& x, const OptionalOperand& min, const OptionalOperand& max,
+               const Array* out) {
+  ClipOp call;
+  call.x = &x;
+  call.min = min;
+  call.max = max;
+  return Dispatch(call, out);
 }
 
 void RegisterLogicOps(OpRegistry& ops) {
-  AddBinary(ops, "math.logical_and", OnTruth<AndFn>, "Whether both are nonzero.", kNoGradient);
-  AddBinary(ops, "math.logical_or", OnTruth<OrFn>, "Whether either is nonzero.", kNoGradient);
-  AddBinary(ops, "math.logical_xor", OnTruth<XorFn>, "Whether exactly one is nonzero.",
-            kNoGradient);
-  AddUnary(ops, "math.logical_not", LogicalNot, "Whether each element is zero.", kNoGradient);
+  nd::LogicalAnd =
+      AddBinary(ops, "math.logical_and", OnTruth<AndFn>, "Whether both are nonzero.", kNoGradient);
+  nd::LogicalOr =
+      AddBinary(ops, "math.logical_or", OnTruth<OrFn>, "Whether either is nonzero.", kNoGradient);
+  nd::LogicalXor = AddBinary(ops, "math.logical_xor", OnTruth<XorFn>,
+                             "Whether exactly one is nonzero.", kNoGradient);
+  nd::LogicalNot =
+      AddUnary(ops, "math.logical_not", LogicalNot, "Whether each element is zero.", kNoGradient);
 
   AddBinary(ops, "math.bitwise_and", OnCommonType<AndFn>, "`x1 & x2`.", kNoGradient);
   AddBinary(ops, "math.bitwise_or", OnCommonType<OrFn>, "`x1 | x2`.", kNoGradient);
@@ -129,15 +138,15 @@ void RegisterLogicOps(OpRegistry& ops) {
   AddBinary(ops, "math.bitwise_right_shift", OnCommonType<ShiftFn<false>>,
             "`x1 >> x2`, which keeps the sign. A count past the width gives 0 or -1.", kNoGradient);
 
-  AddBinary(ops, "math.maximum", OnCommonType<MaximumFn>,
-            "The greater of each pair, or NaN if either is.", ChoiceGradient<true>);
-  AddBinary(ops, "math.minimum", OnCommonType<MinimumFn>,
-            "The lesser of each pair, or NaN if either is.", ChoiceGradient<false>);
+  nd::Maximum = AddBinary(ops, "math.maximum", OnCommonType<MaximumFn>,
+                          "The greater of each pair, or NaN if either is.", ChoiceGradient<true>);
+  nd::Minimum = AddBinary(ops, "math.minimum", OnCommonType<MinimumFn>,
+                          "The lesser of each pair, or NaN if either is.", ChoiceGradient<false>);
 
-  ops.Add<Clip>("math.clip", "`minimum(maximum(x, min), max)`.")
-      .Required("x", &Clip::x, "The values.")
-      .Optional("min", &Clip::min, "The lower bound, if any.")
-      .Optional("max", &Clip::max, "The upper bound, if any.")
+  ops.Add<ClipOp>("math.clip", "`minimum(maximum(x, min), max)`.")
+      .Required("x", &ClipOp::x, "The values.")
+      .Optional("min", &ClipOp::min, "The lower bound, if any.")
+      .Optional("max", &ClipOp::max, "The upper bound, if any.")
       .WithInPlaceForm();
 
   ops.Add<WhereOp>("math.where", "`x1` where the condition is nonzero, and `x2` elsewhere.")

@@ -6,6 +6,27 @@
 
 namespace ndforge {
 
+Dims AxisList(AxisSet axes) {
+  Dims list;
+  for (int axis = 0; (axes >> axis).any(); ++axis) {
+    if (axes[axis]) list.push_back(axis);
+  }
+  return list;
+}
+
+int64_t CountOver(const Dims& shape, AxisSet axes) {
+  int64_t count = 1;
+  for (int axis = 0; axis < shape.size(); ++axis) count *= axes[axis] ? shape[axis] : 1;
+  return count;
+}
+
+Dims KeptShape(Dims shape, AxisSet axes) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis]) shape[axis] = 1;
+  }
+  return shape;
+}
+
 Lines::Lines(const Array& x, const std::optional<Dims>& axes, bool keepdims)
     : x_(x), axes_(AxesOf(axes, x.ndim())), keepdims_(keepdims), kept_shape_(x.shape()) {
   for (int axis = 0; axis < x.ndim(); ++axis) {
@@ -44,14 +65,6 @@ void Lines::Deliver(const Array& totals, DType dtype, Output& out) const {
   const bool wraps =
       result.dtype() != dtype && totals.dtype() != dtype && !kInexactTypes.Has(dtype);
   Copy(result, wraps ? CopyOf(totals, dtype, totals.device()) : totals);
-}
-
-void RequireNoZeroToRecord(const Array& x, const Array& is_zero) {
-  if (!creates_graph || !RequiresGrad(x)) return;
-  const Array count = CopyOf(SumOver(is_zero, AllAxes(x.ndim())), DType::kBool, Device());
-  if (*count.data() == std::byte{0}) return;
-  Fail(NDF_UNSUPPORTED,
-       "its gradient cannot be recorded where a factor is 0; turn create_graph off");
 }
 
 }  // namespace ndforge

@@ -4,8 +4,7 @@
 #include <optional>
 
 #include "launch/reduce.h"
-#include "ops/algebra.h"
-#include "registry/registry.h"
+#include "ops/math/elementwise.h"
 
 namespace ndforge {
 
@@ -13,6 +12,18 @@ namespace ndforge {
 inline AxisSet AxesOf(const std::optional<Dims>& axes, int ndim) {
   return axes ? NormalizeAxes(*axes, ndim) : AllAxes(ndim);
 }
+
+Dims AxisList(AxisSet axes);
+
+// The number of elements behind each result of a reduction.
+int64_t CountOver(const Dims& shape, AxisSet axes);
+
+// The shape with size one along `axes`.
+Dims KeptShape(Dims shape, AxisSet axes);
+
+// These keep the reduced axes, with size one.
+inline Array SumOver(const Array& x, AxisSet axes) { return nd::Sum(x, AxisList(axes), true); }
+inline Array MeanOver(const Array& x, AxisSet axes) { return nd::Mean(x, AxisList(axes), true); }
 
 // The dtype of a sum or product.
 inline DType TotalDType(DType x, std::optional<DType> wanted, DTypeSet accepted) {
@@ -69,12 +80,11 @@ Array AmongExtremes(Grad grad, AxisSet axes, const Array& x, bool greatest);
 // exp(x). What is masked out later gets the gradient 0, even if it is NaN.
 Array Probabilities(const Array& log_probabilities);
 
-// The gradients of products treat a factor of 0 apart, in a way that their own gradients cannot
-// follow. So this fails if one of `is_zero` is set while x is being recorded.
-void RequireNoZeroToRecord(const Array& x, const Array& is_zero);
+Array LogSoftmaxGradient(Grad grad, Value result, AxisSet axes);
 
-// The 0-d result of math.all.
-void All(const Array& x, Output& out);
+// For each element, the product of those before it along the axis. It divides by nothing, so its
+// derivatives hold where a factor is 0.
+Array ProductsBefore(const Array& x, int axis);
 
 struct ReductionCall : Call {
   const Array* x = nullptr;
@@ -87,19 +97,29 @@ struct ReductionCall : Call {
     return {*x, axis, keepdims};
   }
 
-  // As Tape::Pull() for x, with gradient(grad, axes, needs...). The gradient is at least float32,
-  // and has the reduced axes back, with size one.
+  // As Tape::SetBackward() for x, with gradient(grad, axes, needs...). The gradient is at least
+  // float32, and has the reduced axes back, with size one.
   template <class Gradient, class... Needs>
-  void PullLines(Tape& tape, const Gradient& gradient, const Needs&... needs) const {
+  void SetBackward(Tape& tape, const Gradient& gradient, const Needs&... needs) const {
     const auto with_axes = [gradient, named = axis, shape = x->shape()](Grad grad,
                                                                         const auto&... values) {
       const AxisSet axes = AxesOf(named, shape.size());
-      return gradient(Reshape(AtLeastFloat32(grad), KeptShape(shape, axes)), axes,
+      return gradient(nd::Reshape(AtLeastFloat32(grad), KeptShape(shape, axes)), axes,
                       AtLeastFloat32(values)...);
     };
-    tape.Pull(*x, with_axes, needs...);
+    tape.SetBackward(*x, with_axes, needs...);
   }
 };
+
+// A call of a reduction, for its function in ops.h.
+template <class T>
+T ReductionOf(const Array& x, const decltype(T::axis)& axis, bool keepdims) {
+  T call;
+  call.x = &x;
+  call.axis = axis;
+  call.keepdims = keepdims;
+  return call;
+}
 
 inline constexpr const char* kKeepdimsDoc = "Whether the reduced axes stay, with size one.";
 

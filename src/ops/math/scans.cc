@@ -1,5 +1,7 @@
 // Running sums and products. Floats and integers accumulate in 64 bits.
 
+#include <algorithm>
+#include <array>
 #include <type_traits>
 
 #include "core/views.h"
@@ -28,19 +30,39 @@ Array SumsFromEnd(const Array& x, int axis) {
                    [axis](Value v) { return Scanned<SumReduction>(v, axis); }, x);
 }
 
+// Moves the elements along an axis, forward or back, and fills the places that they leave.
+Array Shifted(const Array& x, int axis, int64_t distance, double filler) {
+  const int64_t size = x.shape()[axis];
+  const int64_t gap = std::min(std::abs(distance), size);
+  Dims shape = x.shape();
+  shape[axis] = gap;
+  const Array filled = nd::Full(shape, Scalar(filler), x.dtype(), x.device());
+  return distance > 0 ? nd::Concat(std::array{filled, SliceAxis(x, axis, {0, size - gap})}, axis)
+                      : nd::Concat(std::array{SliceAxis(x, axis, {gap, size}), filled}, axis);
+}
+
 // Before a line's first zero it is a quotient, and after it 0. That zero is left out of its own.
 Array CumprodGradient(Grad g, Value x, int axis) {
-  const Array is_zero = AsDType(IsEqual(x, 0.0), x.dtype());
-  RequireNoZeroToRecord(x, is_zero);
-  const Array zeros_so_far = Scanned<SumReduction>(is_zero, axis);
-  const Array is_first = Where(IsEqual(zeros_so_far, 1.0), is_zero, 0.0);
-  const auto onward = [&](Value factors) {
-    const auto gradient = [axis](Grad next, Value f) { return CumprodGradient(next, f, axis); };
-    const Array products = Recorded([&](Tape& tape) { tape.Pull(factors, gradient, factors); },
-                                    [&] { return Scanned<ProductReduction>(factors, axis); });
-    return SumsFromEnd(g * products, axis);
+  const auto by_division = [&] {
+    const Array is_zero = nd::AsType(nd::Equal(x, 0.0), x.dtype());
+    const Array zeros_so_far = Scanned<SumReduction>(is_zero, axis);
+    const Array is_first = nd::Where(nd::Equal(zeros_so_far, 1.0), is_zero, 0.0);
+    const auto onward = [&](Value factors) {
+      return SumsFromEnd(g * Scanned<ProductReduction>(factors, axis), axis);
+    };
+    return nd::Where(zeros_so_far, nd::Where(is_first, onward(x + is_first), 0.0), onward(x) / x);
   };
-  return Where(zeros_so_far, Where(is_first, onward(x + is_first), 0.0), onward(x) / x);
+  // sums[i] = g[i] + x[i + 1] * sums[i + 1], solved in steps that double their reach.
+  const auto as_polynomial = [&] {
+    Array sums = g;
+    Array factors = Shifted(x, axis, -1, 0);
+    for (int64_t reach = 1; reach < x.shape()[axis]; reach *= 2) {
+      sums = sums + factors * Shifted(sums, axis, -reach, 0);
+      factors = factors * Shifted(factors, axis, -reach, 0);
+    }
+    return ProductsBefore(x, axis) * sums;
+  };
+  return Fused(by_division, as_polynomial);
 }
 
 template <class R>
@@ -65,14 +87,15 @@ struct Cumulative : Call {
     const auto gradient = [along = axis.value_or(0), shape = x->shape()](Grad g, const auto&... v) {
       const int which = NormalizeAxis(along, g.ndim());
       if constexpr (sizeof...(v) == 0) {
-        return Reshape(SumsFromEnd(g, which), shape);
+        return nd::Reshape(SumsFromEnd(g, which), shape);
       } else {
-        return Reshape(
-            CumprodGradient(g, AsDType(Reshape(v..., g.shape()), DType::kFloat64), which), shape);
+        return nd::Reshape(
+            CumprodGradient(g, nd::AsType(nd::Reshape(v..., g.shape()), DType::kFloat64), which),
+            shape);
       }
     };
-    std::is_same_v<R, SumReduction> ? PullWide(tape, *x, gradient)
-                                    : PullWide(tape, *x, gradient, *x);
+    std::is_same_v<R, SumReduction> ? tape.SetBackward(*x, InWideFloats(gradient))
+                                    : tape.SetBackward(*x, InWideFloats(gradient), *x);
   }
 };
 
@@ -84,7 +107,26 @@ void AlongAxis(OpBuilder<T>& op) {
       .WithInPlaceForm();
 }
 
+template <class R>
+Array Accumulate(const Array& x, std::optional<int64_t> axis, std::optional<DType> dtype) {
+  Cumulative<R> call;
+  call.x = &x;
+  call.axis = axis;
+  call.dtype = dtype;
+  return Dispatch(call);
+}
+
 }  // namespace
+
+Array ProductsBefore(const Array& x, int axis) { return nd::Cumprod(Shifted(x, axis, 1, 1), axis); }
+
+Array nd::Cumsum(const Array& x, OptionalAxis axis, std::optional<DType> dtype) {
+  return Accumulate<SumReduction>(x, axis, dtype);
+}
+
+Array nd::Cumprod(const Array& x, OptionalAxis axis, std::optional<DType> dtype) {
+  return Accumulate<ProductReduction>(x, axis, dtype);
+}
 
 void RegisterScanOps(OpRegistry& ops) {
   ops.Add<Cumulative<SumReduction>>("math.cumsum", "The running sums along an axis.")

@@ -26,18 +26,7 @@ Array SoftmaxGradient(Grad g, Value y, AxisSet axes) {
   return Masked(g - SumOver(Masked(g, y), axes), y);
 }
 
-// For float32 or float64.
-Array Softmax(const Array& x, AxisSet axes) {
-  const auto gradient = [axes](Grad g, Value y) { return SoftmaxGradient(g, y, axes); };
-  return Recorded([&](Tape& tape) { tape.Pull(x, gradient, kResult); },
-                  [&] {
-                    const Exponentials terms(x, axes);
-                    return Evaluate<scalar::SoftmaxFn>(x, terms.greatest,
-                                                       AsDType(terms.sums, x.dtype()));
-                  });
-}
-
-struct LogSumExp : ReductionCall {
+struct LogSumExpOp : ReductionCall {
   void Run(Output& out) const override {
     const Lines lines = LinesOf(kRealTypes);
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
@@ -46,8 +35,10 @@ struct LogSumExp : ReductionCall {
   }
 
   void Differentiate(Tape& tape) const override {
-    const auto gradient = [](Grad g, AxisSet axes, Value v) { return Masked(g, Softmax(v, axes)); };
-    PullLines(tape, gradient, *x);
+    const auto gradient = [](Grad g, AxisSet axes, Value v) {
+      return Masked(g, nd::Softmax(v, AxisList(axes)));
+    };
+    SetBackward(tape, gradient, *x);
   }
 };
 
@@ -75,7 +66,7 @@ struct Normalize : Call {
       return std::is_same_v<F, scalar::SoftmaxFn> ? SoftmaxGradient(g, y, axes)
                                                   : LogSoftmaxGradient(g, y, axes);
     };
-    PullWide(tape, *x, gradient, kResult);
+    tape.SetBackward(*x, InWideFloats(gradient), kResult);
   }
 };
 
@@ -87,18 +78,31 @@ void AddNormalization(OpRegistry& ops, const char* name, const char* doc) {
       .WithInPlaceForm();
 }
 
+template <class F>
+Array Normalized(const Array& x, const Dims& axis) {
+  Normalize<F> call;
+  call.x = &x;
+  call.axis = axis;
+  return Dispatch(call);
+}
+
 }  // namespace
 
-void LogSoftmax(const Array& x, const Dims& axes, Output& out) {
-  Normalize<scalar::LogSoftmaxFn> call;
-  call.x = &x;
-  call.axis = axes;
-  call.Run(out);
+Array nd::Softmax(const Array& x, const Dims& axis) {
+  return Normalized<scalar::SoftmaxFn>(x, axis);
+}
+
+Array nd::LogSoftmax(const Array& x, const Dims& axis) {
+  return Normalized<scalar::LogSoftmaxFn>(x, axis);
+}
+
+Array nd::LogSumExp(const Array& x, const Axes& axis, bool keepdims) {
+  return Dispatch(ReductionOf<LogSumExpOp>(x, axis, keepdims));
 }
 
 Array Probabilities(const Array& log_probabilities) {
-  return Recorded([&](Tape& tape) { tape.Pull(log_probabilities, &Masked, kResult); },
-                  [&] { return Exp(log_probabilities); });
+  return WithGradient([&](Tape& tape) { tape.SetBackward(log_probabilities, &Masked, kResult); },
+                      [&] { return nd::Exp(log_probabilities); });
 }
 
 Array LogSoftmaxGradient(Grad grad, Value result, AxisSet axes) {
@@ -106,7 +110,7 @@ Array LogSoftmaxGradient(Grad grad, Value result, AxisSet axes) {
 }
 
 void RegisterSoftmaxOps(OpRegistry& ops) {
-  ops.Add<LogSumExp>("math.logsumexp", "`log(sum(exp(x)))`, without overflow.").With(OverAxes);
+  ops.Add<LogSumExpOp>("math.logsumexp", "`log(sum(exp(x)))`, without overflow.").With(OverAxes);
   AddNormalization<scalar::SoftmaxFn>(ops, "math.softmax",
                                       "`exp(x) / sum(exp(x))`, without overflow.");
   AddNormalization<scalar::LogSoftmaxFn>(ops, "math.log_softmax", "`x - logsumexp(x)`.");

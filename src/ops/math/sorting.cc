@@ -1,8 +1,9 @@
 // Ops that put the elements along an axis in order: all of them, or the first few.
 
+#include "autograd/custom_function.h"
 #include "launch/sort.h"
-#include "ops/algebra.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 namespace {
@@ -52,14 +53,16 @@ struct Positions : Base {
 
 template <class Base>
 struct Elements : Positions<Base> {
+  static constexpr OpOutput kPositions{1};
+
   void Run(Output& out) const override {
     const Array& input = *this->x;
     const Ordering ordering = this->CheckedOrdering();
     const Array& result = this->Prepare(out, ordering, input.dtype());
-    if (!out.keeps()) return SortValues(input, ordering, result);
+    if (!out.is_saving()) return SortValues(input, ordering, result);
     const Array positions(result.shape(), DType::kInt64, input.device());
     SortPositions(input, ordering, positions);
-    out.Keep(positions);
+    out.Save(kPositions, positions);
     AtPositions(input, positions, ordering.axis, [&](const Selection& at) { Gather(result, at); });
   }
 
@@ -67,7 +70,7 @@ struct Elements : Positions<Base> {
     const auto gradient = [shape = this->x->shape(), along = this->axis](Grad g, Value positions) {
       const int line = NormalizeAxis(along, g.ndim());
       const auto scatter = [shape, line](Value sorted, Value indices) {
-        Array spread = Zeros(shape, sorted.dtype(), sorted.device());
+        Array spread = nd::Zeros(shape, sorted.dtype(), sorted.device());
         AtPositions(spread, indices, line, [&](const Selection& at) { Scatter(at, sorted); });
         return spread;
       };
@@ -78,9 +81,33 @@ struct Elements : Positions<Base> {
       };
       return LinearMap(scatter, gather, g, positions);
     };
-    tape.Pull(*this->x, gradient, Kept(0));
+    tape.SetBackward(*this->x, gradient, kPositions);
   }
 };
+
+struct ElementsAndPositions : Elements<FirstFew> {
+  void Run(Output& out) const override {
+    const Ordering ordering = CheckedOrdering();
+    const auto allocate = [&](DType dtype) {
+      return Computed([&](Output& each) { Prepare(each, ordering, dtype); });
+    };
+    const Array values = allocate(x->dtype());
+    const Array positions = allocate(DType::kInt64);
+    SortPositions(*x, ordering, positions);
+    AtPositions(*x, positions, ordering.axis, [&](const Selection& at) { Gather(values, at); });
+    out.Append(values);
+    out.Append(positions);
+  }
+};
+
+template <class T>
+Array Sorted(const Array& x, int64_t axis, bool descending) {
+  T call;
+  call.x = &x;
+  call.axis = axis;
+  call.descending = descending;
+  return Dispatch(call);
+}
 
 template <class T>
 void SortArguments(OpBuilder<T>& op) {
@@ -100,6 +127,26 @@ void TopArguments(OpBuilder<T>& op) {
 
 }  // namespace
 
+Array nd::Sort(const Array& x, int64_t axis, bool descending) {
+  return Sorted<Elements<WholeLines>>(x, axis, descending);
+}
+
+Array nd::Argsort(const Array& x, int64_t axis, bool descending) {
+  return Sorted<Positions<WholeLines>>(x, axis, descending);
+}
+
+nd::ValuesAndIndices nd::TopK(const Array& x, int64_t k, int64_t axis, bool largest) {
+  ElementsAndPositions call;
+  call.x = &x;
+  call.k = k;
+  call.axis = axis;
+  call.largest = largest;
+  std::vector<Array> results;
+  Output out(results);
+  DispatchTo(call, out);
+  return {results[0], results[1]};
+}
+
 void RegisterSortingOps(OpRegistry& ops) {
   ops.Add<Elements<WholeLines>>("math.sort",
                                 "The elements in order along an axis.\n\n"
@@ -114,6 +161,9 @@ void RegisterSortingOps(OpRegistry& ops) {
       .With(TopArguments);
   ops.Add<Positions<FirstFew>>("math.argtopk", "The indices of the elements that `topk` gives.")
       .With(TopArguments);
+  ops.Add<ElementsAndPositions>("math.top_k", "What `topk` and `argtopk` give, from one search.")
+      .With(TopArguments)
+      .Results({"values", "indices"});
 }
 
 }  // namespace ndforge

@@ -45,24 +45,41 @@ struct WithDType : ReductionCall {
 };
 
 struct SumOp : WithDType {
-  void Run(Output& out) const override { Sum(*x, axis, keepdims, dtype, out); }
+  void Run(Output& out) const override {
+    const DType result = TotalDType(x->dtype(), dtype, kNumberTypes);
+    const Lines lines(*x, axis, keepdims);
+    if (kIntegerTypes.Has(result))
+      return lines.Deliver(IntegerTotals<SumReduction>(lines), result, out);
+    if (kComplexTypes.Has(x->dtype())) return lines.Deliver(ComplexSumsOver(lines, 1), result, out);
+    lines.Deliver(SumsOf(*x, lines.axes(), WantedDType(result, out)).Unscaled(), result, out);
+  }
 
   void Differentiate(Tape& tape) const override {
-    PullLines(tape, [](Grad g, AxisSet /*axes*/) { return g; });
+    SetBackward(tape, [](Grad g, AxisSet /*axes*/) { return g; });
   }
 };
 
-// The product of the other elements, which dividing would not give for a zero.
+// For each element, the product of the others, with no division.
+Array ProductsOfOthers(const Array& x, AxisSet axes) {
+  Array others = nd::Full({}, Scalar(1.0), x.dtype(), x.device());
+  Array products = x;
+  for (const int64_t axis : AxisList(axes)) {
+    const auto along = static_cast<int>(axis);
+    const Array after = nd::Flip(ProductsBefore(nd::Flip(products, Dims{axis}), along), Dims{axis});
+    others = others * ProductsBefore(products, along) * after;
+    products = nd::Prod(products, Dims{axis}, true);
+  }
+  return others;
+}
+
 Array ProductGradient(Grad g, AxisSet axes, Value v) {
-  const Array is_zero = AsDType(IsEqual(v, 0.0), v.dtype());
-  RequireNoZeroToRecord(v, is_zero);
-  const Array factors = Where(is_zero, 1.0, v);
-  const auto differentiate = [&](Tape& tape) {
-    tape.Pull(
-        factors, [axes](Grad next, Value f) { return ProductGradient(next, axes, f); }, factors);
+  const auto by_division = [&] {
+    const Array is_zero = nd::AsType(nd::Equal(v, 0.0), v.dtype());
+    const Array factors = nd::Where(is_zero, 1.0, v);
+    return nd::Where(SumOver(is_zero, axes) - is_zero, 0.0,
+                     g * (ProductsOf(factors, axes) / factors));
   };
-  const Array product = Recorded(differentiate, [&] { return ProductsOf(factors, axes); });
-  return Where(SumOver(is_zero, axes) - is_zero, 0.0, g * (product / factors));
+  return Fused(by_division, [&] { return g * ProductsOfOthers(nd::AsType(v, kWide), axes); });
 }
 
 struct ProdOp : WithDType {
@@ -75,10 +92,10 @@ struct ProdOp : WithDType {
                   result, out);
   }
 
-  void Differentiate(Tape& tape) const override { PullLines(tape, &ProductGradient, *x); }
+  void Differentiate(Tape& tape) const override { SetBackward(tape, &ProductGradient, *x); }
 };
 
-struct Mean : ReductionCall {
+struct MeanOp : ReductionCall {
   void Run(Output& out) const override {
     const Lines lines = LinesOf(kAllTypes);
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
@@ -88,7 +105,7 @@ struct Mean : ReductionCall {
   }
 
   void Differentiate(Tape& tape) const override {
-    PullLines(tape, [shape = x->shape()](Grad g, AxisSet axes) {
+    SetBackward(tape, [shape = x->shape()](Grad g, AxisSet axes) {
       return g / Scalar(CountOver(shape, axes));
     });
   }
@@ -146,61 +163,74 @@ struct Variance : ReductionCall {
         const Array centered = v - MeanOver(v, axes);
         if (!kTakesRoot) return centered * g * (2 / freedom);
         const Array squares = SumOver(centered * centered, axes) * freedom;
-        return centered * Where(squares, g, 0.0) * Rsqrt(Where(squares, squares, 1.0));
+        return centered * nd::Where(squares, g, 0.0) * nd::Rsqrt(nd::Where(squares, squares, 1.0));
       });
     };
-    PullLines(tape, gradient, *x);
+    SetBackward(tape, gradient, *x);
   }
 };
 
-struct Norm : ReductionCall {
+struct NormOp : ReductionCall {
+  // The result with more digits. The gradient raises it to a power, which magnifies its rounding.
+  static constexpr OpOutput kNorms{1};
+
   double p = 2;
 
   void Run(Output& out) const override {
     const Lines lines = LinesOf(kRealTypes);
     if (std::isinf(p) && p < 0) lines.RequireElements();
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
-    if (!out.keeps()) return Compute(*x, lines.axes(), result);
-    // The gradient raises the norm to a power, which would magnify its rounding.
+    if (!out.is_saving()) return Compute(*x, lines.axes(), result);
     const Array norms(result.shape(), p == 2 ? ComputeType(x->dtype()) : kWide, x->device());
-    out.Keep(norms);
+    out.Save(kNorms, norms);
     Compute(*x, lines.axes(), norms);
     Copy(result, norms);
   }
 
   void Differentiate(Tape& tape) const override {
-    if (p == 0) return tape.Pull(*x, ZeroGradient);
+    if (p == 0) return tape.SetBackward(*x, ZeroGradient);
     if (p == 1)
-      return PullLines(
-          tape, [](Grad g, AxisSet /*axes*/, Value v) { return Masked(Sign(v), g); }, *x);
+      return SetBackward(
+          tape, [](Grad g, AxisSet /*axes*/, Value v) { return Masked(nd::Sign(v), g); }, *x);
     if (std::isinf(p)) {
       const auto gradient = [greatest = p > 0](Grad g, AxisSet axes, Value v) {
-        return Masked(AmongExtremes(g, axes, Abs(v), greatest), Sign(v));
+        return Masked(AmongExtremes(g, axes, nd::Abs(v), greatest), nd::Sign(v));
       };
-      return PullLines(tape, gradient, *x);
+      return SetBackward(tape, gradient, *x);
     }
-    const auto gradient = [call = *this](Grad g, AxisSet axes, Value v, Value norm) {
-      if (v.size() == 0 || !IsAnyOutOfRange(norm)) {
-        return call.p == 2 ? Masked(g, v / norm) : call.Gradient(g, v, norm);
+    const auto backward = [call = *this](Grad of_result, Grad of_norms, InputGrad dx, Value v,
+                                         Value norms) {
+      Array g = of_norms;
+      if (!of_result.is_none()) {
+        g = nd::Reshape(AtLeastFloat32(of_result), norms.shape());
+        if (!of_norms.is_none()) g = g + of_norms;
       }
-      // The gradient does not depend on the scale of x.
-      const auto rescaled = [&] {
-        const Array scaled = NearOne(v, axes);
-        const Array scaled_norm(norm.shape(), kWide, v.device());
-        call.Compute(scaled, axes, scaled_norm);
-        return call.Gradient(g, scaled, scaled_norm);
-      };
-      return Fused(rescaled, [&] { return call.Gradient(g, v, norm); });
+      dx.Set(call.GradientAtAnyScale(g, AtLeastFloat32(v), norms));
     };
-    PullLines(tape, gradient, *x, KeptResult(0));
+    tape.SetBackward<2>(Inputs(*x), backward, *x, kNorms);
   }
 
  private:
+  Array GradientAtAnyScale(Grad g, Value v, Value norm) const {
+    if (v.size() == 0 || !IsAnyOutOfRange(norm)) {
+      return p == 2 ? Masked(g, v / norm) : Gradient(g, v, norm);
+    }
+    // The gradient does not depend on the scale of x.
+    const auto rescaled = [&] {
+      const AxisSet axes = AxesOf(axis, v.ndim());
+      const Array scaled = NearOne(v, axes);
+      const Array scaled_norm(norm.shape(), kWide, v.device());
+      Compute(scaled, axes, scaled_norm);
+      return Gradient(g, scaled, scaled_norm);
+    };
+    return Fused(rescaled, [&] { return Gradient(g, v, norm); });
+  }
+
   // An element of 0 gets 0, even where the norm is 0 too and has no slope.
   Array Gradient(Grad g, Value v, Value norm) const {
-    if (p == 2) return Masked(Where(norm, g, 0.0), v / Where(norm, norm, 1.0));
+    if (p == 2) return Masked(nd::Where(norm, g, 0.0), v / nd::Where(norm, norm, 1.0));
     const Array share = v / norm;
-    return Where(v, Masked(g, Sign(v) * Pow(Abs(share), p - 1)), 0.0);
+    return nd::Where(v, Masked(g, nd::Sign(v) * nd::Pow(nd::Abs(share), p - 1)), 0.0);
   }
 
   void Compute(const Array& values, AxisSet axes, const Array& result) const {
@@ -222,11 +252,12 @@ struct Norm : ReductionCall {
     }
 
     // Relative to the size that counts most, every power is from 0 to 1.
-    const Array again = Abs(AsDType(values, kWide));
+    const Array again = nd::Abs(nd::AsType(values, kWide));
     const Array extremes = Reduce(ExtremeOf(kWide, p > 0), again, axes);
-    const Array usable = Where(IsLess(extremes, INFINITY), Where(extremes, extremes, 1.0), 1.0);
-    const Array scales = Where(InaccurateLines(kTest, sums), usable, 1.0);
-    Copy(result, Pow(SumOfPowers(again / scales, axes), 1 / p) * scales);
+    const Array usable =
+        nd::Where(nd::Less(extremes, INFINITY), nd::Where(extremes, extremes, 1.0), 1.0);
+    const Array scales = nd::Where(InaccurateLines(kTest, sums), usable, 1.0);
+    Copy(result, nd::Pow(SumOfPowers(again / scales, axes), 1 / p) * scales);
   }
 
   // It overwrites the sizes.
@@ -250,26 +281,34 @@ void VarianceOverAxes(OpBuilder<T>& op) {
 
 }  // namespace
 
-void Sum(const Array& x, const std::optional<Dims>& axes, bool keepdims, std::optional<DType> dtype,
-         Output& out) {
-  const DType result = TotalDType(x.dtype(), dtype, kNumberTypes);
-  const Lines lines(x, axes, keepdims);
-  if (kIntegerTypes.Has(result))
-    return lines.Deliver(IntegerTotals<SumReduction>(lines), result, out);
-  if (kComplexTypes.Has(x.dtype())) return lines.Deliver(ComplexSumsOver(lines, 1), result, out);
-  lines.Deliver(SumsOf(x, lines.axes(), WantedDType(result, out)).Unscaled(), result, out);
+Array nd::Sum(const Array& x, const Axes& axis, bool keepdims, const Array* out) {
+  return Dispatch(ReductionOf<SumOp>(x, axis, keepdims), out);
+}
+
+Array nd::Prod(const Array& x, const Axes& axis, bool keepdims) {
+  return Dispatch(ReductionOf<ProdOp>(x, axis, keepdims));
+}
+
+Array nd::Mean(const Array& x, const Axes& axis, bool keepdims) {
+  return Dispatch(ReductionOf<MeanOp>(x, axis, keepdims));
+}
+
+Array nd::Norm(const Array& x, const Axes& axis, bool keepdims, double p) {
+  auto call = ReductionOf<NormOp>(x, axis, keepdims);
+  call.p = p;
+  return Dispatch(call);
 }
 
 void RegisterStatisticsOps(OpRegistry& ops) {
   ops.Add<SumOp>("math.sum", "The sum of the elements.").With(TotalOverAxes);
   ops.Add<ProdOp>("math.prod", "The product of the elements.").With(TotalOverAxes);
-  ops.Add<Mean>("math.mean", "The mean of the elements. That of none is NaN.").With(OverAxes);
+  ops.Add<MeanOp>("math.mean", "The mean of the elements. That of none is NaN.").With(OverAxes);
   ops.Add<Variance<false>>("math.var", "The variance of the elements.").With(VarianceOverAxes);
   ops.Add<Variance<true>>("math.std", "The standard deviation of the elements.")
       .With(VarianceOverAxes);
-  ops.Add<Norm>("math.norm", "The vector norm of the elements, `sum(abs(x) ** p) ** (1 / p)`.")
+  ops.Add<NormOp>("math.norm", "The vector norm of the elements, `sum(abs(x) ** p) ** (1 / p)`.")
       .With(OverAxes)
-      .Optional("p", &Norm::p,
+      .Optional("p", &NormOp::p,
                 "The order. 0 counts nonzero elements; infinities give the extreme sizes.",
                 kNotNaN);
 }

@@ -5,8 +5,6 @@
 #include <limits>
 #include <span>
 
-#include "ops/math/reduction.h"
-
 namespace ndforge {
 namespace {
 
@@ -20,7 +18,7 @@ std::span<double> HostValues(const Array& dense) {
 
 // For each line, the power of two at or below its greatest size, kept finite and normal.
 Array ScalesOf(const Array& x, AxisSet axes) {
-  Array sizes = Reduce(ExtremeOf(kWide, true), Abs(x), axes);
+  Array sizes = Reduce(ExtremeOf(kWide, true), nd::Abs(x), axes);
   const auto bits_of = [](double value) { return Scalar(std::bit_cast<int64_t>(value)); };
   const Array bits = sizes.Reinterpret(DType::kInt64);
   Map(AndFn(), DType::kInt64, bits, {bits, bits_of(std::numeric_limits<double>::infinity())});
@@ -50,8 +48,8 @@ void Rescale(ScaledTotals& squares, const Array& lines, const Array& x, AxisSet 
              double factor) {
   const Array scales = ScalesOf(x, axes);
   const Array again = ReduceFloats<SquaredDistanceSum>(x / scales, axes) * factor;
-  squares.totals = Where(lines, again, squares.totals);
-  squares.scales = Where(lines, scales, 1.0);
+  squares.totals = nd::Where(lines, again, squares.totals);
+  squares.scales = nd::Where(lines, scales, 1.0);
 }
 
 // Half of each element's distance from its line's `mean`. The whole might overflow.
@@ -60,7 +58,7 @@ Array HalfDeviations(const Array& x, AxisSet axes, const Array& mean) {
   // As floats, 64-bit integers would lose the digits in which they differ.
   const Array offsets(x.shape(), x.dtype(), x.device());
   Map(SubtractFn(), x.dtype(), offsets, {x, Reduce(ExtremeOf(x.dtype(), false), x, axes)});
-  return AsDType(offsets.Reinterpret(DType::kUInt64), kWide) * 0.5;
+  return nd::AsType(offsets.Reinterpret(DType::kUInt64), kWide) * 0.5;
 }
 
 // In order, with the exponent kept apart so that only the result can leave the range.
@@ -94,14 +92,14 @@ Array HostLines(const Array& x, AxisSet axes) {
 
 }  // namespace
 
-void ScaledTotals::Divide(const Term& divisor, const Array& result) const {
+void ScaledTotals::Divide(Term divisor, const Array& result) const {
   if (!is_scaled()) return Map(DivideFn(), kWide, result, {totals, divisor});
   const Array quotients = totals / divisor * scales;
   Copy(result, degree == 1 ? quotients : quotients * scales);
 }
 
 void ScaledTotals::RootOfQuotient(double divisor, const Array& result) const {
-  if (is_scaled()) return Copy(result, Evaluate<SqrtFn>(totals / divisor) * scales);
+  if (is_scaled()) return Copy(result, nd::Sqrt(totals / divisor) * scales);
   if (divisor == 1) return Map(SqrtFn(), kWide, result, {totals});
   Map(DivideFn(), kWide, totals, {totals, Scalar(divisor)});
   Map(SqrtFn(), kWide, result, {totals});
@@ -110,8 +108,8 @@ void ScaledTotals::RootOfQuotient(double divisor, const Array& result) const {
 void ScaledTotals::InverseRoot(double count, double eps, const Array& result) const {
   Map(InverseDeviationFn{{}, count, eps}, kWide, result, {totals});
   if (!is_scaled()) return;
-  const Array root = Evaluate<SqrtFn>(totals / count) * scales;
-  Copy(result, Where(IsEqual(scales, 1.0), result, 1.0 / Hypot(root, std::sqrt(eps))));
+  const Array root = nd::Sqrt(totals / count) * scales;
+  Copy(result, nd::Where(nd::Equal(scales, 1.0), result, 1.0 / nd::Hypot(root, std::sqrt(eps))));
 }
 
 const Array& ScaledTotals::Unscaled() const {
@@ -120,16 +118,14 @@ const Array& ScaledTotals::Unscaled() const {
 }
 
 Array NearOne(const Array& x, AxisSet axes) {
-  const Array wide = AsDType(x, kWide);
+  const Array wide = nd::AsType(x, kWide);
   return wide / ScalesOf(wide, axes);
 }
 
 bool IsAnyInaccurate(const IsInaccurateFn& test, const Array& totals, const Array* centers) {
   // Looking at a few totals takes less time than starting a kernel.
   if (!totals.device().is_cpu() || totals.size() > 512) {
-    const Array any = Reduce(ExtremeOf(DType::kBool, true), InaccurateLines(test, totals, centers),
-                             AllAxes(totals.ndim()));
-    return *CopyOf(any, DType::kBool, Device()).data() != std::byte{0};
+    return IsAnyTrue(InaccurateLines(test, totals, centers));
   }
   const auto is_any = [&]<class T>() {
     for (int64_t i = 0; i < totals.size(); ++i) {
@@ -148,7 +144,8 @@ bool IsAnyInaccurate(const IsInaccurateFn& test, const Array& totals, const Arra
 
 Array InaccurateLines(const IsInaccurateFn& test, const Array& totals, const Array* centers) {
   Array mask(totals.shape(), DType::kBool, totals.device());
-  Map(test, {kWide, DType::kBool}, mask, {totals, centers != nullptr ? Term(*centers) : Term(0.0)});
+  Map(test, {kWide, DType::kBool}, mask,
+      {totals, centers != nullptr ? ArrayOrScalar(*centers) : 0.0});
   return mask;
 }
 
@@ -157,9 +154,9 @@ ScaledTotals SumsOf(const Array& x, AxisSet axes, std::optional<DType> wanted) {
   if ((x.dtype() == kWide || AddsInFloat32(x)) && !AreFinite(sums.totals)) {
     constexpr double kScale = 0x1p64;  // More than any line's length.
     const Array lines = InaccurateLines({}, sums.totals);
-    const Array again = ReduceFloats<SumReduction>(AsDType(x, kWide) / kScale, axes);
-    sums.totals = Where(lines, again, sums.totals);
-    sums.scales = Where(lines, AsArray(Scalar(kScale), kWide, x), 1.0);
+    const Array again = ReduceFloats<SumReduction>(nd::AsType(x, kWide) / kScale, axes);
+    sums.totals = nd::Where(lines, again, sums.totals);
+    sums.scales = nd::Where(lines, AsArray(Scalar(kScale), kWide, x), 1.0);
   }
   return sums;
 }
@@ -200,26 +197,26 @@ Deviations::Deviations(const Array& x, AxisSet axes)
   if (!IsAnyInaccurate(test, squares.totals, &mean)) return;
   const Array lines = InaccurateLines(test, squares.totals, &mean);
   if (is_narrow) {
-    const Array wide = AsDType(x, kWide);
-    mean = Where(lines, MeansOf(wide, axes), mean);
-    mean_low = Where(lines, mean - AsDType(mean, DType::kFloat32), 0.0);
+    const Array wide = nd::AsType(x, kWide);
+    mean = nd::Where(lines, MeansOf(wide, axes), mean);
+    mean_low = nd::Where(lines, mean - nd::AsType(mean, DType::kFloat32), 0.0);
     squares.totals =
-        Where(lines, ReduceFloats<SquaredDistanceSum>(wide, axes, &mean), squares.totals);
+        nd::Where(lines, ReduceFloats<SquaredDistanceSum>(wide, axes, &mean), squares.totals);
     return;
   }
   const Array halves = HalfDeviations(x, axes, mean);
   const Array half_error = MeansOf(halves, axes);
-  mean_low = Where(lines, half_error * 2.0, 0.0);
+  mean_low = nd::Where(lines, half_error * 2.0, 0.0);
   Rescale(squares, lines, halves - half_error, axes, 4);
 }
 
-void Deviations::Normalize(const Array& x, const Term& scale, const Term& weight, const Term& bias,
+void Deviations::Normalize(const Array& x, Term scale, Term weight, Term bias,
                            const Array& result) const {
-  const Array high = AsDType(mean, x.dtype());
+  const Array high = nd::AsType(mean, x.dtype());
   // A GPU has not checked its narrow lines, so it takes care with all of them.
   const Array low = x.dtype() == kWide || AddsInFloat32(x) ? mean_low : mean - high;
   Map(NormalizeFn{{}, !low.is_none()}, x.dtype(), result,
-      {x, high, low.is_none() ? Term(0.0) : Term(low), scale, weight, bias});
+      {x, high, low.is_none() ? 0.0 : ArrayOrScalar(low), scale, weight, bias});
 }
 
 }  // namespace ndforge

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "launch/reduce.h"
-#include "ops/algebra.h"
+#include "ops/math/reduction.h"
 
 namespace ndforge {
 
@@ -28,7 +28,7 @@ struct ScaledTotals {
 
   // These write total / divisor, and for sums of squares its root. They may overwrite the totals,
   // which may also be the result.
-  void Divide(const Term& divisor, const Array& result) const;
+  void Divide(Term divisor, const Array& result) const;
   void RootOfQuotient(double divisor, const Array& result) const;
 
   // Writes 1 / sqrt(total / count + eps), for sums of squares.
@@ -51,8 +51,7 @@ struct Deviations {
   Deviations(const Array& x, AxisSet axes);
 
   // Writes (x - mean) * scale * weight + bias. x is float32 or float64, and so is `scale`.
-  void Normalize(const Array& x, const Term& scale, const Term& weight, const Term& bias,
-                 const Array& result) const;
+  void Normalize(const Array& x, Term scale, Term weight, Term bias, const Array& result) const;
 
   Array mean;
   Array mean_low;  // What rounding to x's dtype takes from the mean, or none if that is too little.

@@ -1,7 +1,6 @@
 // What training minimizes.
 
 #include "launch/indices.h"
-#include "ops/algebra.h"
 #include "ops/array/index_key.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/reduction.h"
@@ -11,30 +10,30 @@
 namespace ndforge {
 namespace {
 
-using namespace scalar;
-
-enum class Total : uint8_t { kMean, kSum, kNone };
+using Total = nd::LossReduction;
 
 struct Loss : Call {
   Total reduction = Total::kMean;
 
  protected:
-  void Deliver(const Array& losses, const Term& count, DType dtype, Output& out) const {
+  void Deliver(const Array& losses, Term count, DType dtype, Output& out) const {
     if (reduction != Total::kNone) {
       return DeliverTotal(SumsOf(losses, AllAxes(losses.ndim())), count, dtype, out);
     }
     Copy(out.PrepareOrCast(losses.shape(), dtype, losses.device()), losses);
   }
 
-  void DeliverTotal(const ScaledTotals& total, const Term& count, DType dtype, Output& out) const {
+  void DeliverTotal(const ScaledTotals& total, Term count, DType dtype, Output& out) const {
     const Array& sum = total.totals;
     const Array& result = out.PrepareOrCast({}, dtype, sum.device());
-    total.Divide(reduction == Total::kSum ? Term(1.0) : count,
+    total.Divide(reduction == Total::kSum ? ArrayOrScalar(1.0) : count,
                  result.View(sum.shape(), sum.strides()));
   }
 };
 
 struct MeanSquaredError : Loss {
+  static constexpr OpOutput kError{1};
+
   const Array* x = nullptr;
   const Array* target = nullptr;
 
@@ -43,24 +42,26 @@ struct MeanSquaredError : Loss {
     RequireSameDevice(*target, "target", *x, "x");
     const DType dtype = CommonInexactDType({*x, *target});
     RequireDType(dtype, kFloatTypes, "the input");
-    const Array error = AsDType(*x, ComputeType(dtype)) - AsDType(*target, ComputeType(dtype));
-    out.Keep(error);
+    const Array error =
+        nd::AsType(*x, ComputeType(dtype)) - nd::AsType(*target, ComputeType(dtype));
+    out.Save(kError, error);
     if (reduction == Total::kNone) return Deliver(error * error, 1.0, dtype, out);
     DeliverTotal(SquaresOf(error, AllAxes(x->ndim())), Scalar(x->size()), dtype, out);
   }
 
   void Differentiate(Tape& tape) const override {
     const double scale = reduction == Total::kMean ? 2.0 / static_cast<double>(x->size()) : 2.0;
-    const auto times = [](double factor) {
-      return [factor](Grad grad, const Array& error) {
-        return Masked(AtLeastFloat32(grad) * factor, error);
-      };
+    const auto backward = [scale](Grad g, Grad of_error, InputGrad dx, InputGrad d_target,
+                                  Value error) {
+      Array grad = of_error;
+      if (!g.is_none()) {
+        grad = Masked(AtLeastFloat32(g) * scale, error);
+        if (!of_error.is_none()) grad = grad + of_error;
+      }
+      if (dx) dx.Set(grad);
+      if (d_target) d_target.Set(-grad);
     };
-    tape.Pull(*x, times(scale), Kept(0));
-    tape.Pull(*target, times(-scale), Kept(0));
-    tape.SwitchTo(Kept(0));
-    tape.PassTo(*x);
-    tape.Pull(*target, [](Grad grad) { return -grad; });
+    tape.SetBackward<2>(Inputs(*x, *target), backward, kError);
   }
 };
 
@@ -80,7 +81,12 @@ struct AtLabels {
   Picks picks;
 };
 
-struct CrossEntropy : Loss {
+struct CrossEntropyOp : Loss {
+  static constexpr OpOutput kLogProbabilities{1};
+  static constexpr OpOutput kClasses{2};
+  static constexpr OpOutput kCounted{3};  // 1 for each label that is not ignored.
+  static constexpr OpOutput kCount{4};
+
   const Array* logits = nullptr;
   const Array* labels = nullptr;
   std::optional<int64_t> ignore_index;
@@ -98,60 +104,48 @@ struct CrossEntropy : Loss {
     const DType wide = ComputeType(logits->dtype());
     const Device device = logits->device();
     Array classes = *labels;
-    Array counted;  // 1 for each label that is not ignored.
+    Array counted;
     if (ignore_index) {
       classes = CopyOf(*labels, DType::kInt64, device);
-      counted = Computed([&](Output& truth) {
-        Apply(NotEqualFn(), {DType::kInt64, DType::kBool}, {classes, Scalar(*ignore_index)}, truth);
-      });
-      classes = Where(counted, classes, Scalar(false));
-      counted = AsDType(counted, wide);
+      counted = nd::NotEqual(classes, *ignore_index);
+      classes = nd::Where(counted, classes, Scalar(false));
+      counted = nd::AsType(counted, wide);
     }
     classes = WithContext("labels", [&] {
       return CheckedIndices(classes, last, logits->shape()[last], device, Negatives::kRefused);
     });
 
-    const Array log_probabilities =
-        Computed([&](Output& each) { LogSoftmax(AtLeastFloat32(*logits), {-1}, each); });
+    const Array log_probabilities = nd::LogSoftmax(AtLeastFloat32(*logits), {-1});
     Array losses(labels->shape(), wide, device);
     Gather(losses, AtLabels(log_probabilities, classes).Selected());
     losses = 0.0 - losses;
-    out.Keep(log_probabilities);
-    out.Keep(out.keeps() ? CopyOf(classes) : classes);
+    out.Save(kLogProbabilities, log_probabilities);
+    if (out.is_saving()) out.Save(kClasses, CopyOf(classes));
     if (!ignore_index) return Deliver(losses, Scalar(labels->size()), logits->dtype(), out);
     const Array count = Reshaped(SumOver(counted, AllAxes(last)), {});
-    out.Keep(counted);
-    out.Keep(count);
-    Deliver(Where(counted, losses, 0.0), count, logits->dtype(), out);
+    out.Save(kCounted, counted);
+    out.Save(kCount, count);
+    Deliver(nd::Where(counted, losses, 0.0), count, logits->dtype(), out);
   }
 
   void Differentiate(Tape& tape) const override {
-    DifferentiateLoss(tape);
-    tape.SwitchTo(Kept(0));
-    const auto gradient = [](Grad grad, Value log_probabilities) {
-      return LogSoftmaxGradient(grad, log_probabilities, NormalizeAxes({-1}, grad.ndim()));
+    const auto backward = [averages = reduction == Total::kMean, num_labels = labels->size()](
+                              Grad g, Grad of_log_probabilities, InputGrad d_logits,
+                              Value log_probabilities, Value classes, Value counted, Value count) {
+      if (!g.is_none()) {
+        Array weights = AtLeastFloat32(g);
+        if (averages) weights = weights / (count.is_none() ? ArrayOrScalar(num_labels) : count);
+        if (!counted.is_none()) weights = nd::Where(counted, weights, 0.0);
+        d_logits.Set(Gradient(weights, log_probabilities, classes));
+      }
+      if (of_log_probabilities.is_none()) return;
+      d_logits.Set(LogSoftmaxGradient(of_log_probabilities, log_probabilities,
+                                      AxisSet().set(classes.ndim())));
     };
-    tape.Pull(*logits, gradient, Kept(0));
+    tape.SetBackward<2>(Inputs(*logits), backward, kLogProbabilities, kClasses, kCounted, kCount);
   }
 
  private:
-  void DifferentiateLoss(Tape& tape) const {
-    const bool averages = reduction == Total::kMean;
-    if (!ignore_index) {
-      const double count = averages ? static_cast<double>(labels->size()) : 1;
-      const auto all = [count](Grad grad, const Array& log_probabilities, const Array& classes) {
-        return Gradient(AtLeastFloat32(grad) / count, log_probabilities, classes);
-      };
-      return tape.Pull(*logits, all, Kept(0), Kept(1));
-    }
-    const auto some = [averages](Grad grad, const Array& log_probabilities, const Array& classes,
-                                 const Array& counted, const Array& count) {
-      const Array each = averages ? AtLeastFloat32(grad) / count : AtLeastFloat32(grad);
-      return Gradient(Where(counted, each, 0.0), log_probabilities, classes);
-    };
-    tape.Pull(*logits, some, Kept(0), Kept(1), Kept(2), Kept(3));
-  }
-
   // weight * (softmax - one_hot), for each line.
   static Array Gradient(const Array& weights, const Array& log_probabilities,
                         const Array& classes) {
@@ -164,7 +158,7 @@ struct CrossEntropy : Loss {
     };
     return Fused(fused, [&] {
       const Array one_hot =
-          Zeros(probabilities.shape(), probabilities.dtype(), probabilities.device());
+          nd::Zeros(probabilities.shape(), probabilities.dtype(), probabilities.device());
       Scatter(AtLabels(one_hot, classes).Selected(), Scalar(true).As(one_hot.dtype()));
       return Masked(of_lines, probabilities - one_hot);
     });
@@ -178,17 +172,25 @@ void WithReduction(OpBuilder<T>& op) {
 
 }  // namespace
 
+Array nd::CrossEntropy(const Array& logits, const Array& labels, LossReduction reduction) {
+  CrossEntropyOp call;
+  call.logits = &logits;
+  call.labels = &labels;
+  call.reduction = reduction;
+  return Dispatch(call);
+}
+
 void RegisterLossOps(OpRegistry& ops) {
   ops.Add<MeanSquaredError>("nn.mse_loss", "The squared error, `(x - target) ** 2`.")
       .Required("x", &MeanSquaredError::x, "The predictions.")
       .Required("target", &MeanSquaredError::target, "What they should be, in the same shape.")
       .With(WithReduction);
 
-  ops.Add<CrossEntropy>("nn.cross_entropy", "`-log_softmax(logits)` at each label.")
-      .Required("logits", &CrossEntropy::logits, "Scores, with the classes along the last axis.")
-      .Required("labels", &CrossEntropy::labels, "The right classes, as integers from 0.")
+  ops.Add<CrossEntropyOp>("nn.cross_entropy", "`-log_softmax(logits)` at each label.")
+      .Required("logits", &CrossEntropyOp::logits, "Scores, with the classes along the last axis.")
+      .Required("labels", &CrossEntropyOp::labels, "The right classes, as integers from 0.")
       .With(WithReduction)
-      .Optional("ignore_index", &CrossEntropy::ignore_index,
+      .Optional("ignore_index", &CrossEntropyOp::ignore_index,
                 "A label whose loss is 0, and which the mean leaves out.");
 }
 

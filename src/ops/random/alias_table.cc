@@ -15,6 +15,7 @@ Array AliasTable(const Array& weights) {
   if (weights.ndim() != 1 || weights.size() > UINT32_MAX) {
     Refuse("weights must be 1-d, with fewer than 2^32 elements, but has shape {}", weights.shape());
   }
+  if (weights.device().is_meta()) return {weights.shape(), DType::kUInt64, weights.device()};
   const Array host = CopyOf(weights, DType::kFloat64, Device());
   const std::span shares(reinterpret_cast<double*>(host.data()), host.size());
   double greatest = 0;

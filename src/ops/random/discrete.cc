@@ -4,6 +4,7 @@
 
 #include "launch/copy.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 #include "ops/random/alias_table.h"
 #include "ops/random/random.h"
 #include "ops/random/sampler_parameters.h"
@@ -73,7 +74,7 @@ struct Categorical : Drawing {
     RequireDType(result_dtype, kIntegerTypes, "the result");
     Array table = AliasTable(*weights);
     RequireRoomFor(table.size() - 1, result_dtype);
-    if (!result_device.is_cpu()) table = CopyOf(table, table.dtype(), result_device);
+    table = Contiguous(table, table.dtype(), result_device);
     const scalar::Categorical sampler{reinterpret_cast<const uint64_t*>(table.data()),
                                       static_cast<uint64_t>(table.size())};
     Draw({sampler, DType::kUInt64}, Prepare(ResultShape(out), result_dtype, result_device, out));
@@ -81,7 +82,7 @@ struct Categorical : Drawing {
 };
 
 // Each step of a shuffle depends on the last, so the host does it for every device.
-struct Permutation : NewArray {
+struct PermutationOp : NewArray {
   int64_t n = 0;
   Generator* generator = nullptr;
 
@@ -91,6 +92,7 @@ struct Permutation : NewArray {
     if (n < 0) Refuse("n must be at least 0, but is {}", n);
     RequireRoomFor(std::max<int64_t>(n - 1, 0), result_dtype);
     const Array& result = out.Prepare({n}, result_dtype, ResultDevice(out));
+    if (result.device().is_meta()) return;
     const bool is_direct =
         result.device().is_cpu() && result.is_contiguous() && ItemSize(result_dtype) == 8;
     const Array order = is_direct ? result : Array({n}, DType::kUInt64, Device());
@@ -113,6 +115,20 @@ struct Permutation : NewArray {
 constexpr const char* kBitsDoc = "An unsigned dtype. By default that of `out`, or else uint32.";
 
 }  // namespace
+
+void nd::random::Randint(const Scalar& low, const Scalar& high, const Array& out) {
+  RandomInteger call;
+  call.low = low;
+  call.high = high;
+  Dispatch(call, &out);
+}
+
+Array nd::random::Permutation(int64_t n, Device device) {
+  PermutationOp call;
+  call.n = n;
+  call.device = device;
+  return Dispatch(call);
+}
 
 void RegisterRandomDiscreteOps(OpRegistry& ops) {
   ops.Add<Bits>("random.bits",
@@ -137,10 +153,10 @@ void RegisterRandomDiscreteOps(OpRegistry& ops) {
           "A 1-d array of weights, which need not sum to 1. It also supplies the default device.")
       .With(AsIntegerSampler);
 
-  ops.Add<Permutation>("random.permutation", "The integers from 0 to `n - 1` in a random order.")
-      .Required("n", &Permutation::n, "How many.")
-      .Optional("dtype", &Permutation::dtype, kInt64Doc)
-      .Optional("device", &Permutation::device,
+  ops.Add<PermutationOp>("random.permutation", "The integers from 0 to `n - 1` in a random order.")
+      .Required("n", &PermutationOp::n, "How many.")
+      .Optional("dtype", &PermutationOp::dtype, kInt64Doc)
+      .Optional("device", &PermutationOp::device,
                 "Where the result lives. By default with `out`, or on the CPU.")
       .With(FromGenerator);
 }

@@ -3,6 +3,7 @@
 #include "ops/random/random.h"
 
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 
 namespace ndforge {
 
@@ -34,7 +35,7 @@ struct TruncatedNormal : RandomNormal {
   }
 };
 
-struct Exponential : RandomOp {
+struct ExponentialOp : RandomOp {
   double scale = 1;
 
   Sampler MakeSampler(DType result_dtype) const override {
@@ -53,6 +54,12 @@ struct LogNormal : RandomOp {
 
 }  // namespace
 
+void nd::random::Exponential(double scale, const Array& out) {
+  ExponentialOp call;
+  call.scale = scale;
+  Dispatch(call, &out);
+}
+
 void RegisterRandomOps(OpRegistry& ops) {
   ops.Add<TruncatedNormal>(
          "random.truncated_normal",
@@ -65,8 +72,9 @@ void RegisterRandomOps(OpRegistry& ops) {
                 "The greatest sample. By default `loc + 2 * scale`.")
       .With(AsSampler);
 
-  ops.Add<Exponential>("random.exponential", "Samples from an exponential distribution.")
-      .Optional("scale", &Exponential::scale, "The mean, which is one over the rate.", kNonNegative)
+  ops.Add<ExponentialOp>("random.exponential", "Samples from an exponential distribution.")
+      .Optional("scale", &ExponentialOp::scale, "The mean, which is one over the rate.",
+                kNonNegative)
       .With(AsSampler);
 
   ops.Add<LogNormal>("random.lognormal", "Samples whose logarithm is normal.")

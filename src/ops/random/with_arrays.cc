@@ -3,12 +3,13 @@
 
 #include <array>
 
+#include "autograd/tape.h"
 #include "base/long_call.h"
 #include "core/views.h"
 #include "launch/copy.h"
 #include "launch/map.h"
-#include "ops/algebra.h"
 #include "ops/native_ops.h"
+#include "ops/ops.h"
 #include "ops/random/random.h"
 #include "ops/random/sampler_parameters.h"
 
@@ -84,19 +85,25 @@ template <class Family>
 struct Transformed : OfOperands<Family> {
   using OfOperands<Family>::first, OfOperands<Family>::second;
 
+  static constexpr OpOutput kStandard{1};
+
   void Run(Output& out) const override {
     if (this->Model() == nullptr) return RandomOp::Run(out);
     const DType result_dtype = this->DTypeWithArrays(out);
     RequireDType(result_dtype, kFloatTypes, "a result with arrays as parameters");
     const Dims result_shape = this->ShapeWithArrays(out);
     const Device result_device = this->ResultDevice(out, this->Model()->device());
+    if (result_device.is_meta()) {
+      this->Prepare(result_shape, result_dtype, result_device, out);
+      return out.Save(kStandard, Array(result_shape, ComputeType(result_dtype), result_device));
+    }
     const auto inputs = InputsFor(this->ParameterShape(), result_dtype, result_device);
     const Array& result = this->Prepare(result_shape, result_dtype, result_device, out);
     const DType compute = ComputeType(result_dtype);
-    const Array standard = compute == result_dtype && !out.keeps()
+    const Array standard = compute == result_dtype && !out.is_saving()
                                ? result
                                : Array(result_shape, compute, result_device);
-    out.Keep(standard);
+    out.Save(kStandard, standard);
     this->Draw(Family::kSampler(0, 1, compute), standard);
     std::apply(
         [&](const auto&... input) {
@@ -107,8 +114,11 @@ struct Transformed : OfOperands<Family> {
 
   void Differentiate(Tape& tape) const override {
     // With the standard sample held fixed.
-    tape.Pull(first, Family::FirstGradient, Kept(0));
-    tape.Pull(second, [](Grad grad, const Array& standard) { return grad * standard; }, Kept(0));
+    const auto backward = [](Grad g, InputGrad d_first, InputGrad d_second, Value standard) {
+      if (d_first) d_first.Set(Family::FirstGradient(g, standard));
+      if (d_second) d_second.Set(g * standard);
+    };
+    tape.SetBackward(Inputs(first, second), backward, kStandard);
   }
 
  private:
@@ -141,14 +151,18 @@ struct ByRuns : OfOperands<Family> {
     const DType result_dtype = this->DTypeWithArrays(out);
     const DType sample_dtype = Family::kSampler(1, 1, result_dtype).dtype;
     const Dims result_shape = this->ShapeWithArrays(out);
+    const Device result_device = this->ResultDevice(out, this->Model()->device());
+    if (result_device.is_meta()) {
+      this->Prepare(result_shape, result_dtype, result_device, out);
+      return;
+    }
     const Array samples(result_shape, sample_dtype, Device());
     AnnounceWork(16 * samples.size());
     const std::array parameters = {this->OnHost(this->first, Family::kNames[0], result_shape),
                                    this->OnHost(this->second, Family::kNames[1], result_shape)};
     // Any refusal comes before the draw is taken.
     ForEachRun(parameters, result_dtype, [](const Sampler&, int64_t, int64_t) {});
-    const Array& result = this->Prepare(result_shape, result_dtype,
-                                        this->ResultDevice(out, this->Model()->device()), out);
+    const Array& result = this->Prepare(result_shape, result_dtype, result_device, out);
     const Stream stream = Generator::OrDefault(this->generator).TakeDraw();
     ForEachRun(parameters, result_dtype, [&](const Sampler& sampler, int64_t begin, int64_t end) {
       SampleRun(sampler, stream, StreamIndex(begin, result_shape), samples, begin, end);
@@ -237,7 +251,31 @@ struct UniformFamily {
   }
 };
 
+template <class T>
+void DrawInto(const Array& out, Term first, Term second) {
+  T call;
+  call.first = first;
+  call.second = second;
+  Dispatch(call, &out);
+}
+
 }  // namespace
+
+void nd::random::Normal(Term loc, Term scale, const Array& out) {
+  DrawInto<Transformed<NormalFamily>>(out, loc, scale);
+}
+
+void nd::random::Uniform(Term low, Term high, const Array& out) {
+  DrawInto<Transformed<UniformFamily>>(out, low, high);
+}
+
+void nd::random::Gamma(Term alpha, Term scale, const Array& out) {
+  DrawInto<ByRuns<GammaFamily>>(out, alpha, scale);
+}
+
+void nd::random::Poisson(Term lam, const Array& out) {
+  DrawInto<ByRuns<PoissonFamily>>(out, lam, 1.0);
+}
 
 void RegisterRandomWithArraysOps(OpRegistry& ops) {
   using Normal = Transformed<NormalFamily>;

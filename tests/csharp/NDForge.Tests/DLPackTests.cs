@@ -5,7 +5,7 @@ namespace NDForge.Tests;
 public unsafe class DLPackTests
 {
     public static MatrixTheoryData<bool, DeviceType> EachVersionAndDevice =>
-        new([true, false], Enum.GetValues<DeviceType>());
+        new([true, false], Devices.Real);
 
     [Theory]
     [InlineData(6, null, 0, new float[] { 0, 1, 2, 3, 4, 5 })]

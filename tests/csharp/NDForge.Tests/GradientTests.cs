@@ -67,6 +67,47 @@ public class GradientTests
     }
 
     [Fact]
+    public void ARecordedBackwardGivesGradientsThatHaveGradients()
+    {
+        using var scope = new DisposeScope();
+        NDArray x = NDArray.Full([], 2f, requiresGrad: true);
+
+        (x * x * x).Backward(createGraph: true);
+
+        Assert.Equal([12], x.Grad!.ToArray<float>());
+        Assert.Equal([6 * 2 * 2 * 12], Autograd.Grad(x.Grad.Square(), x).ToArray<float>());
+    }
+
+    [Fact]
+    public void TopKGivesValuesThatHaveGradientsAndTheirIndices()
+    {
+        using var scope = new DisposeScope();
+        NDArray x = NDArray.FromSpan([1f, 5f, 3f]);
+        x.RequiresGrad = true;
+
+        var (values, indices) = x.TopK(2);
+        values.Square().Sum().Backward();
+
+        Assert.Equal([1, 2], indices.ToArray<long>());
+        Assert.Equal([0, 10, 6], x.Grad!.ToArray<float>());
+    }
+
+    [Fact]
+    public void MetaArraysGiveShapesWithNoMemory()
+    {
+        using var scope = new DisposeScope();
+        NDArray w = NDArray.Empty([1 << 22, 1 << 22], device: Device.Meta, requiresGrad: true);
+
+        NDArray y = NN.Linear(NDArray.Ones([3, 1 << 22], device: Device.Meta), w);
+        y.Sum().Backward();
+
+        Assert.Equal([3, 1 << 22], y.Shape);
+        Assert.Equal((Device.Meta, "meta"), (w.Grad!.Device, $"{y.Device}"));
+        Assert.False(y.SharesStorage(w));
+        AssertFails<ArgumentException>("no values", () => y.Sum().ToArray<float>());
+    }
+
+    [Fact]
     public void DisposingArraysLosesNeitherTheHistoryNorTheGradient()
     {
         long before = SettledLiveArrays();

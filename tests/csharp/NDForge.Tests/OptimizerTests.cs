@@ -18,7 +18,7 @@ public class OptimizerTests
     [MemberData(nameof(PyTorchsWeights))]
     public void ThreeStepsEndWherePyTorchsDo(UpdateRule rule, double expected)
     {
-        foreach (DeviceType device in Enum.GetValues<DeviceType>())
+        foreach (DeviceType device in Devices.Real)
         {
             using var scope = new DisposeScope();
             NDArray weight = NDArray.Ones([1], DType.Float64, Devices.Of(device));

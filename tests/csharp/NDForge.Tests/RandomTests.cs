@@ -9,7 +9,7 @@ public class RandomTests
 {
     public static MatrixTheoryData<string, DeviceType> HashRows => new(
         File.ReadLines(Child.PathOf("hashes.tsv")).Where(line => !line.StartsWith('#')).Skip(1),
-        Enum.GetValues<DeviceType>());
+        Devices.Real);
 
     [Theory]
     [MemberData(nameof(HashRows))]

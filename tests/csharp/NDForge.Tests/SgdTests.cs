@@ -25,7 +25,7 @@ public class SgdTests
     public void TakesTwoStepsWithAFallingRate(
         double momentum, double weightDecay, bool nesterov, float first, float second)
     {
-        foreach (DeviceType device in Enum.GetValues<DeviceType>())
+        foreach (DeviceType device in Devices.Real)
         {
             var sgd = new Sgd(0.5, momentum, weightDecay: weightDecay, nesterov: nesterov);
             using NDArray weight = NDArray.Full([1], 8.0, device: Devices.Of(device));

@@ -53,13 +53,15 @@ def test_a_pages_python_runs_in_order(page, tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def csharp_program(tmp_path_factory):
     """One program for all pages, whose argument picks the page."""
-    source = "using NDForge;\n"
+    source, classes = "using NDForge;\n", []
+    declaration = re.compile(r"^sealed class .*?^}\n", re.DOTALL | re.MULTILINE)
     for page, samples in CSHARP.items():
         body = "".join(f'#line {s.line} "{ROOT / page}"\n{s.code}' for s in samples)
-        body = body.replace("using NDForge;", "")
+        classes += declaration.findall(body)  # C# wants them after all the statements.
+        body = declaration.sub("", body).replace("using NDForge;", "")
         source += f'if (args[0] == "{page}") {{\n{body}Console.WriteLine("finished");\n}}\n'
     folder = tmp_path_factory.mktemp("csharp")
-    (folder / "Program.cs").write_text(source)
+    (folder / "Program.cs").write_text(source + "".join(classes))
     (folder / "Samples.csproj").write_text(PROJECT)
     run("dotnet", "build", "--disable-build-servers", "--output", "out", cwd=folder)
     return folder / "out" / "Samples.dll"

@@ -4,13 +4,10 @@ import ndforge as nd
 import numpy as np
 
 from .arrays import download, upload
+from .harness import parts_of
 
 STEP = 1e-6
 DEVICES = ("cpu", "cuda:0")
-
-
-def _parts(result):
-    return result if isinstance(result, list) else [result]
 
 
 class Gradients:
@@ -32,7 +29,7 @@ class Gradients:
         return arrays
 
     def loss(self, result):
-        pairs = zip(_parts(result), self.weights, strict=True)
+        pairs = zip(parts_of(result), self.weights, strict=True)
         return sum((part * upload(weight, device=part.device)).sum() for part, weight in pairs)
 
     def assert_found_in(self, inputs, description=""):
@@ -66,7 +63,7 @@ class Gradients:
         def gradients(*arrays, create_graph=True):
             inputs, weights = arrays[:count], arrays[count:]
             tracked = [inputs[i] for i in self.floats]
-            pairs = zip(_parts(function(*inputs)), weights, strict=True)
+            pairs = zip(parts_of(function(*inputs)), weights, strict=True)
             # The sines give every input a part in the loss, at every order.
             terms = [part * weight for part, weight in pairs] + [x.sin() for x in tracked]
             return list(nd.grad(sum(t.sum() for t in terms), tracked, create_graph=create_graph))
@@ -81,7 +78,7 @@ class Gradients:
 
     def _results(self):
         results = self._reference(*(value.copy() for value in self.values))
-        return [np.array(part) for part in _parts(results)]
+        return [np.array(part) for part in parts_of(results)]
 
     def _noise(self):
         """Differences of large results keep fewer digits."""

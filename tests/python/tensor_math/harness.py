@@ -28,6 +28,13 @@ def numpy_quiet():
         yield
 
 
+def parts_of(result):
+    """An op's results, however many there are."""
+    if result is None:
+        return []
+    return list(result) if isinstance(result, list | tuple) else [result]
+
+
 def reference_result(row, values, dtype, options):
     """What the row's reference gives for inputs that have been promoted to the dtype."""
     if row.result is floating:
@@ -50,6 +57,9 @@ class Trial:
             for i, (spec, layout) in enumerate(zip(row.inputs, itertools.cycle(layouts)))
         ]
         self.result_dtype = options.get("dtype") or row.result(dtype)
+
+    def result_dtypes(self):
+        return itertools.cycle([self.result_dtype, *self.row.later_results])
 
     def call(self, device, inputs=None, **out):
         inputs = inputs or [operand.on(device) for operand in self.operands]
@@ -100,6 +110,15 @@ class Trial:
                 self.call(device, inputs, out=out)
                 assert_matches(out, expected, self.result_dtype, self.row.tolerance)
 
+    def check_meta(self):
+        """Checks that meta inputs give the shapes and dtypes that real ones do."""
+        if self.expected() is None:
+            return
+        with self.described("meta"):
+            real, meta = (parts_of(self.call(device)) for device in ("cpu", "meta"))
+            assert [(x.shape, x.dtype) for x in meta] == [(x.shape, x.dtype) for x in real]
+            assert all(x.device == "meta" for x in meta)
+
     def _check_on(self, device, expected):
         placed = [operand.base_and_view(device) for operand in self.operands]
         result = self.call(device, [view for _, view in placed])
@@ -112,9 +131,10 @@ class Trial:
             return
         if isinstance(result, nd.Array):
             result, expected = [result], [expected]
+        dtypes = self.result_dtypes()
         for part, expected_part in zip(result, expected, strict=True):
             assert part.device == device
-            assert_matches(part, expected_part, self.result_dtype, self.row.tolerance)
+            assert_matches(part, expected_part, next(dtypes), self.row.tolerance)
             if self.row.is_view and part.size:
                 assert nd.shares_storage(part, placed[0][0])
 

@@ -153,6 +153,10 @@ def topk(x, k, axis=-1, largest=True):
     return np.take_along_axis(x, argtopk(x, k, axis, largest), axis)
 
 
+def top_k(x, **options):
+    return [topk(x, **options), argtopk(x, **options)]
+
+
 def assign(x, value, key):
     x = x.copy()
     x[key] = value

@@ -49,6 +49,8 @@ class Row:
     untried_dtypes: tuple[str, ...] = ()
     # The result's dtype, from the inputs', unless an option names it.
     result: Callable = same
+    # Of an op with several, the dtypes of the second and any more, if they are not the first's.
+    later_results: tuple[str, ...] = ()
     tolerance: Tolerance = IDENTICAL
     # Near a root that is not a float, the accuracy sweep counts the ULPs of this size, which is a
     # function of the inputs.
@@ -266,6 +268,7 @@ ORDERINGS = (
     ordering("argsort", *SORTS, result=position),
     ordering("topk", *TOPS),
     ordering("argtopk", *TOPS, result=position),
+    ordering("top_k", *TOPS, later_results=("int64",)),
 )
 NEARLY_EQUAL = (Input(domains.mostly_true),) * 2
 AGREEMENTS = (

@@ -7,6 +7,7 @@ from dataclasses import replace
 import ndforge as nd
 import numpy as np
 import pytest
+import scipy.special
 
 from . import domains
 from .gradients import DEVICES, Gradients
@@ -24,7 +25,6 @@ WITHOUT_GRADIENT = {
         "math.all math.any math.allclose math.*equal math.greater math.less math.is* math.logical_*"
     ),
     "it gives positions": "math.arg*",
-    "it is the end of a chain of derivatives, and says so": "math.digamma",
     "it works on bits": "math.bitwise_* array.bitcast",
     "it takes only complex numbers": "math.imag",
     "it draws or fills; normal and uniform have a test of their own": "random.* init.*",
@@ -49,6 +49,7 @@ CHANGES = {
     "math.erfinv": {"inputs": (Input(domains.between(-0.8, 0.8)),)},
     "math.gamma": {"inputs": (POSITIVE,)},
     "math.lgamma": {"inputs": (POSITIVE,)},
+    "math.digamma": {"inputs": (POSITIVE,)},
     "math.tan": {"inputs": (Input(domains.unit),)},
     # Its first key overwrites everything, after which nothing depends on x.
     "array.assign": {"options": KEYS[1:]},
@@ -125,7 +126,7 @@ def test_every_registered_op_is_checked_or_has_a_reason():
     assert [pattern for pattern in patterns if not fnmatch.filter(OPS, pattern)] == []
 
 
-@pytest.mark.parametrize("name", sorted({*fnmatch.filter(EXCUSED, "math.*")} - {"math.digamma"}))
+@pytest.mark.parametrize("name", sorted(fnmatch.filter(EXCUSED, "math.*")))
 def test_a_math_op_with_a_reason_gives_no_float_from_floats(name):
     (row,) = (row for row in ROWS if row.name == name)
     if "float64" in row.dtypes:
@@ -136,9 +137,18 @@ def test_a_math_op_with_a_reason_gives_no_float_from_floats(name):
         assert "float32" not in row.dtypes
 
 
-def test_digamma_refuses_to_give_a_gradient():
-    with pytest.raises(ValueError, match="digamma has no gradient"):
-        nd.digamma(nd.ones((), requires_grad=True)).backward()
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_the_derivatives_of_digamma_are_the_polygamma_functions(order):
+    values = np.array([-20.3, -2.75, -0.4, 1e-3, 0.5, 1, 2, 11.5, 1e3, 1e9])
+    x = nd.asarray(values, requires_grad=True)
+    y = nd.digamma(x)
+    for _ in range(order):
+        (y,) = nd.grad(y.sum(), x, create_graph=True)
+    # SciPy's takes no negative arguments, so the recurrence brings those up.
+    steps = values[:, None] + np.arange(21)
+    terms = (-1) ** (order + 1) * scipy.special.factorial(order) / steps ** (order + 1)
+    expected = scipy.special.polygamma(order, values + 21) + terms.sum(axis=1)
+    np.testing.assert_allclose(y.tolist(), expected, rtol=1e-13)
 
 
 @pytest.mark.parametrize("name", CHECKED)

@@ -12,10 +12,7 @@ from .gradients import Gradients
 from .harness import numpy_quiet
 from .test_gradients import BROADCASTING, CHECKED, PROGRAMS, WITH_OUT, X, Y, cases_of, plain_cases
 
-# Their gradients are made of digamma.
-FIRST_ORDER_ONLY = ("math.gamma", "math.lgamma")
-NAMES = [name for name in CHECKED if name not in FIRST_ORDER_ONLY]
-WITH_ZERO_FACTORS = ("products with zeros", "running products with zeros")
+NAMES = list(CHECKED)
 
 
 def check(gradients, function, order=2, description=""):
@@ -51,7 +48,7 @@ def test_broadcasting(name):
     check_case(cases_of(replace(row, inputs=tuple(inputs)))[0])
 
 
-@pytest.mark.parametrize("name", [name for name in WITH_OUT if name in NAMES])
+@pytest.mark.parametrize("name", WITH_OUT)
 def test_into_a_view_of_another_array(name):
     case = plain_cases(name)[0]
 
@@ -79,7 +76,7 @@ def test_recording_a_gradient_changes_none_of_its_bits(name, dtype):
         np.testing.assert_array_equal(grad.tolist(), leaf.grad.tolist())
 
 
-@pytest.mark.parametrize("name", [name for name in PROGRAMS if name not in WITH_ZERO_FACTORS])
+@pytest.mark.parametrize("name", PROGRAMS)
 @pytest.mark.parametrize("order", [2, 3])
 def test_a_program_of_views_and_writes(name, order):
     program = PROGRAMS[name]
@@ -96,10 +93,8 @@ def test_a_draw_with_array_parameters(sampler):
     check(Gradients(lambda *values: draw(*values).numpy(), parameters), draw)
 
 
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [(name, 1.0) for name in NAMES] + [(name, 0.0) for name in NAMES if "prod" not in name],
-)
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("value", [0.0, 1.0])
 def test_round_and_equal_values_where_the_op_is_smooth(name, value):
     """Gradients treat zeros and ties apart, and must not lose a slope in doing so."""
     case = plain_cases(name)[0]
@@ -114,17 +109,3 @@ def test_round_and_equal_values_where_the_op_is_smooth(name, value):
         differences = [*first.expected.values(), *second.expected.values()]
         if all((np.abs(part) < 1e3).all() for part in differences):
             second.check(function, description=f"with {value} in {chosen}")
-
-
-@pytest.mark.parametrize("name", WITH_ZERO_FACTORS)
-def test_a_product_with_a_zero_refuses_to_be_recorded(name):
-    x, y = (nd.asarray(values, requires_grad=True) for values in (X, Y[1:]))
-    with pytest.raises(NotImplementedError, match="where a factor is 0"):
-        nd.grad(PROGRAMS[name](nd, x, y).sum(), x, create_graph=True)
-
-
-@pytest.mark.parametrize("function", [nd.gamma, nd.lgamma])
-def test_a_gradient_made_of_digamma_refuses_to_give_another(function):
-    x = nd.ones((), requires_grad=True)
-    with pytest.raises(ValueError, match="digamma has no gradient"):
-        nd.grad(nd.grad(function(x), x, create_graph=True), x)

@@ -6,7 +6,7 @@ import pytest
 
 from .arrays import download, upload
 from .gradients import DEVICES
-from .harness import Trial
+from .harness import Trial, parts_of
 from .test_gradients import CHECKED, Case
 
 INF, NAN = np.inf, np.nan
@@ -21,12 +21,11 @@ def run(case, values, device, weight=None):
     for i in case.gradients.floats:
         inputs[i].requires_grad = True
     result = case.function(*inputs)
-    parts = result if isinstance(result, list) else [result]
     loss = case.gradients.loss(result)
     (loss if weight is None else loss * weight).backward()
     grads = {i: inputs[i].grad for i in case.gradients.floats}
     grads = {i: download(grad) for i, grad in grads.items() if grad is not None}
-    return [download(part.detach()) for part in parts], grads
+    return [download(part.detach()) for part in parts_of(result)], grads
 
 
 @pytest.mark.parametrize("name", sorted(CHECKED.keys() - NOT_MASKS))

@@ -194,9 +194,9 @@ def test_inputs_near_the_ends_of_the_range(row):
             ]
             result = trial.call(device, inputs)
             pairs = [(result, expected)] if isinstance(result, nd.Array) else zip(result, expected)  # noqa: B905
-            for part, exact in pairs:
+            for (part, exact), result_dtype in zip(pairs, trial.result_dtypes(), strict=False):
                 with trial.described(device, f", {end}"):
-                    assert_matches(part, exact, trial.result_dtype, tolerance)
+                    assert_matches(part, exact, result_dtype, tolerance)
 
 
 @pytest.mark.parametrize("size", [1e200, 1e-200, 1e307, 1e-310])

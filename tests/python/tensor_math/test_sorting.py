@@ -41,3 +41,10 @@ def test_sorting_keeps_the_bits_of_zeros_and_nans(dtype):
         assert download(nd.sort(x)).tobytes() == values[[6, 1, 3, 5, 4, 0, 2]].tobytes()
         falling = nd.sort(x, descending=True)
         assert download(falling).tobytes() == values[[0, 2, 4, 1, 3, 5, 6]].tobytes()
+
+
+def test_top_k_gives_a_named_tuple_prepared_or_not():
+    x = nd.asarray([1.0, 5.0, 3.0])
+    for top in (x.top_k(2), nd.prepare(nd.top_k, k=2).run([x])):
+        assert (top.values.tolist(), top.indices.tolist()) == ([5, 3], [1, 2])
+        assert top[0] is top.values

@@ -22,7 +22,7 @@ internal sealed class ArrayHandle
     {
         Native.Check(Native.NDFArrayGetInfo(pointer, out info));
         Pointer = pointer;
-        _buffer = new(info.Storage, info.StorageBytes);
+        _buffer = new(info.Storage, info.Device.Type == DeviceType.Meta ? 0 : info.StorageBytes);
         _slot = FinalizerSlot.Take(this);
         MemoryPressure.AddUser(_buffer);
     }

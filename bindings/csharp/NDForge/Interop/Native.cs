@@ -214,6 +214,15 @@ internal static unsafe partial class Native
     public static partial int NDFBackward(ArrayHandle array, nint headGrad, int retainGraph);
 
     [LibraryImport(Library)]
+    public static partial int NDFArrayRetain(nint array);
+
+    [LibraryImport(Library)]
+    public static partial int NDFRecordBackward(ArrayHandle array, nint headGrad, int retainGraph);
+
+    [LibraryImport(Library)]
+    public static partial int NDFRecordFunction(FunctionCall* call, Span<nint> results);
+
+    [LibraryImport(Library)]
     public static partial int NDFGrad(
         int numOutputs,
         nint* outputs,

@@ -42,6 +42,12 @@ internal sealed unsafe class Op(string name)
         return arrays;
     }
 
+    public (NDArray, NDArray) InvokePair(ReadOnlySpan<OpValue> arguments)
+    {
+        NDArray[] results = InvokeList(arguments);
+        return (results[0], results[1]);
+    }
+
     private nint Run(ReadOnlySpan<OpValue> arguments, nint output)
     {
         fixed (OpValue* first = arguments)

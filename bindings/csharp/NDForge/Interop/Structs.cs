@@ -37,6 +37,35 @@ internal struct OpInfo
     public nint Name;
 }
 
+/// <summary>NDFBackwardCall.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal unsafe struct BackwardCall
+{
+    public int OutputCount;
+    public int SavedCount;
+    public int InputCount;
+    public nint* GradOutputs;
+    public nint* Saved;
+    public int* NeedsGrad;
+    public nint* GradInputs;
+}
+
+/// <summary>NDFFunctionCall.</summary>
+[StructLayout(LayoutKind.Sequential)]
+internal unsafe struct FunctionCall
+{
+    public byte* Name;
+    public int InputCount;
+    public int OutputCount;
+    public int SavedCount;
+    public nint* Inputs;
+    public nint* Outputs;
+    public nint* Saved;
+    public delegate* unmanaged<nint, BackwardCall*, int> Backward;
+    public delegate* unmanaged<nint, void> Release;
+    public nint Context;
+}
+
 /// <summary>DLPack's DLDataType.</summary>
 [StructLayout(LayoutKind.Sequential)]
 internal readonly record struct DLDataType(DLTypeCode Code, byte Bits, ushort Lanes);

@@ -17,6 +17,8 @@ internal static partial class Devices
 
     public static (string, string) WithoutGpu => (LibraryVariable, Child.PathOf("absent.so"));
 
+    public static DeviceType[] Real => [DeviceType.Cpu, DeviceType.Cuda];
+
     public static Device Of(DeviceType type) => new(type, 0);
 
     [ModuleInitializer]
@@ -39,4 +41,4 @@ internal static partial class Devices
 }
 
 /// <summary>The rows of a theory that runs on the CPU and on CUDA.</summary>
-public sealed class EachDevice() : TheoryData<DeviceType>(DeviceType.Cpu, DeviceType.Cuda);
+public sealed class EachDevice() : TheoryData<DeviceType>(Devices.Real);
