@@ -97,7 +97,7 @@ def test_reading_a_value_names_the_cause(read):
 
 def test_it_prints_and_is_no_gpu_array():
     x = nd.ones((2, 3), device="meta")
-    assert "..." in repr(x) and "meta" in repr(x) and "(2, 3)" in repr(x)
+    assert repr(x) == "Array(..., shape=(2, 3), dtype=float32, device='meta')"
     assert not hasattr(x, "__cuda_array_interface__")
 
 
