@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -85,19 +86,30 @@ NDF_INLINE Vec<uint64_t> XorWithKey(Vec<uint64_t> a, Vec<uint64_t> b, uint32_t k
 #endif
 }
 
+#if !HWY_NATIVE_FMA
+#include "cpu/simd_fma-inl.h"
+#endif
+
 template <class V>
 NDF_INLINE V Fma(V a, V b, V c) {
 #if HWY_NATIVE_FMA
   return hn::MulAdd(a, b, c);
 #else
-  // Highway's MulAdd would round twice here.
-  auto x = BitCast<std::array<LaneOf<V>, kLanes<LaneOf<V>>>>(a);
-  const auto y = BitCast<decltype(x)>(b);
-  const auto z = BitCast<decltype(x)>(c);
-  for (size_t i = 0; i < x.size(); ++i) x[i] = std::fma(x[i], y[i], z[i]);
-  return hn::LoadU(hn::DFromV<V>(), x.data());
+  return EmulatedFma(a, b, c);  // Highway's MulAdd would round twice.
 #endif
 }
+
+// Highway's stand-ins for the rounding instructions lose the sign of a zero.
+#if HWY_TARGET == HWY_SSE2
+// clang-format off
+NDF_INLINE Vec<float> Round(Vec<float> x) { return hn::CopySign(hn::Round(x), x); }
+NDF_INLINE Vec<float> Floor(Vec<float> x) { return hn::CopySign(hn::Floor(x), x); }
+NDF_INLINE Vec<float> Ceil(Vec<float> x) { return hn::CopySign(hn::Ceil(x), x); }
+NDF_INLINE Vec<double> Round(Vec<double> x) { return hn::CopySign(hn::Round(x), x); }
+NDF_INLINE Vec<double> Floor(Vec<double> x) { return hn::CopySign(hn::Floor(x), x); }
+NDF_INLINE Vec<double> Ceil(Vec<double> x) { return hn::CopySign(hn::Ceil(x), x); }
+// clang-format on
+#endif
 
 template <class V>
 NDF_INLINE V SqrtOfModerate(V x) {
@@ -127,6 +139,27 @@ NDF_INLINE V Negate(V x) {
 template <class V, class Mask>
 NDF_INLINE bool InAllLanes(V /*model*/, Mask mask) {
   return hn::AllTrue(hn::DFromV<V>(), mask);
+}
+
+template <class V, class Mask>
+NDF_INLINE bool InNoLane(V /*model*/, Mask mask) {
+  return hn::AllFalse(hn::DFromV<V>(), mask);
+}
+
+template <auto kFunction, class Mask, class V, class... More>
+HWY_NOINLINE auto LaneByLane(Mask is_wanted, V x, More... more) {
+  using Lanes = std::array<LaneOf<V>, kLanes<LaneOf<V>>>;
+  using Results = decltype(kFunction(LaneOf<V>(), LaneOf<More>()...));
+  std::array<Lanes, std::tuple_size_v<Results>> lanes{};
+  for (uint64_t left = hn::BitsFromMask(hn::DFromV<V>(), is_wanted); left != 0; left &= left - 1) {
+    const int i = std::countr_zero(left);
+    const Results results = kFunction(BitCast<Lanes>(x)[i], BitCast<Lanes>(more)[i]...);
+    for (size_t k = 0; k < lanes.size(); ++k) lanes[k][i] = results[k];
+  }
+  std::array<V, std::tuple_size_v<Results>> vectors;
+  for (size_t k = 0; k < lanes.size(); ++k)
+    vectors[k] = hn::LoadU(hn::DFromV<V>(), lanes[k].data());
+  return vectors;
 }
 
 inline constexpr bool kHasScaleInstruction = HWY_TARGET == HWY_AVX3;

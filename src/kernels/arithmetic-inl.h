@@ -195,35 +195,35 @@ struct RsqrtFn : Takes<1, kFloatTypes> {
 struct CeilFn : Takes<1, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x) const {
-    return CopySign(Ceil(x), x);
+    return Ceil(x);
   }
 };
 
 struct FloorFn : Takes<1, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x) const {
-    return CopySign(Floor(x), x);
+    return Floor(x);
   }
 };
 
 struct RoundFn : Takes<1, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x) const {
-    return CopySign(Round(x), x);
+    return Round(x);
   }
 };
 
 struct TruncFn : Takes<1, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x) const {
-    return CopySign(Trunc(x), x);
+    return Trunc(x);
   }
 };
 
 struct FracFn : Takes<1, kFloatTypes> {
   template <class V>
   NDF_INLINE V operator()(V x) const {
-    return x - TruncFn()(x);
+    return x - Trunc(x);
   }
 };
 

@@ -8,6 +8,27 @@ NDF_INLINE V Horner(V x, double highest, Rest... rest) {
   return sum;
 }
 
+// Joins neighboring terms of a polynomial in x, which leaves one in x^2, until one term is left.
+template <class V, size_t kCount>
+NDF_INLINE V JoinPairs(V x, const std::array<V, kCount>& terms) {
+  constexpr size_t kOdd = kCount % 2;
+  std::array<V, kCount / 2 + kOdd> pairs{terms[0]};
+  NDF_UNROLL
+  for (size_t i = kOdd; i < pairs.size(); ++i)
+    pairs[i] = Fma(terms[2 * i - kOdd], x, terms[2 * i + 1 - kOdd]);
+  if constexpr (kCount == 2) {
+    return pairs[0];
+  } else {
+    return JoinPairs(x * x, pairs);
+  }
+}
+
+// As Horner, by Estrin's scheme: a little less accurate, but few steps wait for each other.
+template <class V, class... Coefficients>
+NDF_INLINE V Estrin(V x, Coefficients... coefficients) {
+  return JoinPairs(x, std::array<V, sizeof...(coefficients)>{Like(x, coefficients)...});
+}
+
 template <class V>
 inline constexpr bool kIsFloat = std::is_floating_point_v<LaneOf<V>>;
 

@@ -33,7 +33,7 @@ struct LogNormal {
   template <class U>
   NDF_INLINE auto operator()(U first, U second) const {
     const auto [x, y] = normal(first, second);
-    return std::array{PortableExp(x), PortableExp(y)};
+    return std::array{math::Exp(x), math::Exp(y)};
   }
 };
 
@@ -141,7 +141,7 @@ struct Gamma {
     const V unit = Like(z, d_times_scale);
     V sample =
         IfThenElse(is_small, Fma(y * Horner(y, 1, 3, 3), unit, unit), root * root * root * unit);
-    ((sample = sample * PortableExp(TwiceExponential(boost) * Like(z, boost_power))), ...);
+    ((sample = sample * math::Exp(TwiceExponential(boost) * Like(z, boost_power))), ...);
     return IfAccepted(And(y > Like(z, -1), cost <= TwiceExponential(test)), AtLeast(sample, least));
   }
 };

@@ -7,8 +7,7 @@ inline constexpr double kLn2High = kIs32Bit<V> ? 0.693145751953125 : 0x1.62e42fe
 template <class V>
 inline constexpr double kLn2Low = kIs32Bit<V> ? 1.4286068203094173e-06 : 1.9082149292705877e-10;
 
-// e^x = 2^n (1 + q), with n a whole number. Highway's Exp hides these pieces, which let Tanh and
-// Pow run twice as fast, and Exp itself do without a branch.
+// e^x = 2^n (1 + q), with n a whole number. Tanh, Pow and others work with these pieces.
 template <class V>
 struct Exponential {
   // `x_low`, if given, is a correction to x, of a few thousandths at most.
@@ -33,7 +32,8 @@ struct Exponential {
     return FromBits(ShiftLeft<kIs32Bit<V> ? 23 : 52>(Bits(biased)));
   }
 
-  // y 2^n. It overflows and underflows as it should, for an x that is a little beyond either.
+  // y 2^n. It overflows and underflows as it should, for an x that is a little beyond either. The
+  // first product is exact, so both forms round once.
   NDF_INLINE V Scale(V y) const {
     if constexpr (kHasScaleInstruction) return MulByFloorPow2(y, n);
     const V half = Floor(n * Like(n, 0.5));
@@ -59,8 +59,23 @@ NDF_INLINE V AtMost(V x, double greatest) {
   return SmallerOrSecond(Like(x, greatest), x);
 }
 
+// A little short of where e^x overflows or turns subnormal, and a little past where it vanishes.
 template <class V>
-NDF_INLINE V PortableExp(V x) {
-  constexpr double kBeyond = kIs32Bit<V> ? 105 : 750;
-  return Exponential(AtMost(AtLeast(x, -kBeyond), kBeyond)).Value();
+inline constexpr double kExpLimit = kIs32Bit<V> ? 87 : 706;
+template <class V>
+inline constexpr double kExpBeyond = kIs32Bit<V> ? 105 : 750;
+
+// Brings x into the range of an Exponential, without changing what e^x rounds to.
+template <class V>
+NDF_INLINE V ClampExponent(V x) {
+  return AtMost(AtLeast(x, -kExpBeyond<V>), kExpBeyond<V>);
 }
+
+namespace math {
+
+template <class V>
+NDF_INLINE V Exp(V x) {
+  return Exponential(ClampExponent(x)).Value();
+}
+
+}  // namespace math

@@ -10,13 +10,15 @@
 #include "base/dtype.h"
 #include "base/type_list.h"
 #include "kernels/elementwise.h"
+#include "kernels/huge_angle.h"
+#include "kernels/noinline.h"
 #include "kernels/scalar_lanes.h"
-#include "kernels/scalar_math.h"
 #include "kernels/stream.h"
 
 namespace ndforge::scalar {
 
 #include "kernels/common-inl.h"
+#include "kernels/math-inl.h"
 
 #include "kernels/arithmetic-inl.h"
 #include "kernels/logic-inl.h"

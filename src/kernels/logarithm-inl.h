@@ -13,7 +13,8 @@ NDF_INLINE std::array<V, 2> SplitNormal(V x, double least) {
           FromBits(Bits(x) - exponent)};
 }
 
-// The same for any x, with m in [3/4, 3/2). Where the logarithm is not finite, n is that value.
+// The same for any x, with m in [3/4, 3/2). Where the logarithm is not finite, n is that value, and
+// m, which then differs between lane types, has no effect on it.
 template <class V>
 NDF_INLINE std::array<V, 2> Split(V x) {
   if constexpr (kHasScaleInstruction) {
@@ -46,25 +47,24 @@ NDF_INLINE V LogExcess(V f) {
   }
 }
 
-// ln x as a sum of two numbers, with about 8 more bits than one holds. x is positive and normal.
-// In float32 the second may reach 2^-14 of the first.
+// ln(2^exponent m) as a sum of two numbers, with about 8 more bits than one holds. m is within a
+// factor of sqrt(2) of 1. In float32 the second may reach 2^-14 of the first.
 template <class V>
-NDF_INLINE std::array<V, 2> PreciseLog(V x) {
+NDF_INLINE std::array<V, 2> PreciseLogOfParts(V exponent, V m) {
   constexpr bool kSingle = kIs32Bit<V>;
-  const auto [exponent, m] = SplitNormal(x, std::numbers::sqrt2 / 2);
 
   // ln m = 2 s + 2/3 s^3 + s^5 p(s^2), where s = (m - 1) / (m + 1). `low` gathers the
   // rounding errors, from that of the division on.
-  const V one = Like(x, 1);
+  const V one = Like(m, 1);
   const V f = m - one;
   const V s = f / (m + one);
   const V square = s * s;
   const V cube = square * s;
   const V remainder = Fma(s, one - m, f - (s + s));
-  V low = Fma(exponent, Like(x, kLn2Low<V>), remainder / (one + s));
+  V low = Fma(exponent, Like(m, kLn2Low<V>), remainder / (one + s));
 
   // From the largest term down, so that what each addition loses is exactly known.
-  V high = exponent * Like(x, kLn2High<V>);
+  V high = exponent * Like(m, kLn2High<V>);
   const auto add = [&](V term) NDF_INLINE_LAMBDA {
     const V before = std::exchange(high, high + term);
     return (before - high) + term;
@@ -73,12 +73,12 @@ NDF_INLINE std::array<V, 2> PreciseLog(V x) {
   if constexpr (kSingle) {
     // A multiple of the cube stands in for the series, so that a power need not wait for it.
     constexpr double kRough = 0.6765F;
-    const V sum = Fma(cube, Like(x, kRough), high);
+    const V sum = Fma(cube, Like(m, kRough), high);
     const V p = Horner(square, 0.234304324F, 0.285465747F, 0.400001585F, 2.0 / 3 - kRough);
-    return {sum, Fma(cube, p, Fma(cube, Like(x, kRough), high - sum) + (low + lost))};
+    return {sum, Fma(cube, p, Fma(cube, Like(m, kRough), high - sum) + (low + lost))};
   } else {
     // A float64 power can magnify the error eight times as much, so the cube's roundings count too.
-    const V two_thirds = Like(x, 2.0 / 3);
+    const V two_thirds = Like(m, 2.0 / 3);
     const V cube_low = Fma(Fma(s, s, Negate(square)), s, Fma(square, s, Negate(cube)));
     const V p =
         Horner(square, 0.13202150523111494, 0.132561560535871, 0.15386787573987357,
@@ -89,4 +89,20 @@ NDF_INLINE std::array<V, 2> PreciseLog(V x) {
     low = add(add(rest) + lost + low);
     return {high, low};
   }
+}
+
+// For a positive, normal x.
+template <class V>
+NDF_INLINE std::array<V, 2> PreciseLog(V x) {
+  const auto [exponent, m] = SplitNormal(x, std::numbers::sqrt2 / 2);
+  return PreciseLogOfParts(exponent, m);
+}
+
+// For a subnormal x too.
+template <class V>
+NDF_INLINE std::array<V, 2> PreciseLogOfPositive(V x) {
+  const auto is_subnormal = x < Like(x, std::numeric_limits<LaneOf<V>>::min());
+  const auto [exponent, m] =
+      SplitNormal(IfThenElse(is_subnormal, x * Like(x, 0x1p64), x), std::numbers::sqrt2 / 2);
+  return PreciseLogOfParts(IfThenElse(is_subnormal, exponent - Like(x, 64), exponent), m);
 }

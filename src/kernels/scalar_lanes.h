@@ -148,7 +148,7 @@ NDF_INLINE V Abs(V x) {
 }
 
 // Whether MulByFloorPow2(x, n), which is x 2^n, is one instruction, as are Mantissa and
-// GetExponent.
+// GetExponent. Formulas use them only where they give the same bits as the portable steps.
 inline constexpr bool kHasScaleInstruction = false;
 
 NDF_INLINE uint64_t Gather(const uint64_t* table, uint64_t index) { return table[index]; }
@@ -186,8 +186,16 @@ template <class V> NDF_INLINE bool IsEitherNaN(V a, V b) { return IsNaN(a) || Is
 template <class V> NDF_INLINE bool IsInf(V x) { return std::isinf(x); }
 template <class V> NDF_INLINE bool IsFinite(V x) { return std::isfinite(x); }
 
-// Whether a mask over V is true in every lane.
+// Whether a mask over V is true in every lane, or in none.
 template <class V> NDF_INLINE bool InAllLanes(V /*model*/, bool mask) { return mask; }
+template <class V> NDF_INLINE bool InNoLane(V /*model*/, bool mask) { return !mask; }
 // clang-format on
+
+// Runs a function of single elements, which gives an array of them, in the lanes that want it. The
+// others get zeros. It is for rare work that has no vector form, and at least one lane wants it.
+template <auto kFunction, class... V>
+NDF_INLINE auto LaneByLane(bool /*is_wanted*/, V... inputs) {
+  return kFunction(inputs...);
+}
 
 }  // namespace ndforge::scalar

@@ -1,16 +1,6 @@
-// The less common functions of real floats. They rest on exp and log alone, since the libraries of
-// hosts and devices differ widely in how well they compute the rest.
+// The less common functions of real floats.
 
 // ---- Logarithms ----
-
-// As PreciseLog, for a subnormal x too.
-template <class V>
-NDF_INLINE std::array<V, 2> PreciseLogOfPositive(V x) {
-  const auto is_subnormal = x < Like(x, std::numeric_limits<LaneOf<V>>::min());
-  const auto parts = PreciseLog(IfThenElse(is_subnormal, x * Like(x, 0x1p64), x));
-  const V shift = IfThenElse(is_subnormal, Like(x, -64), Like(x, 0));
-  return {Fma(shift, Like(x, kLn2High<V>), parts[0]), Fma(shift, Like(x, kLn2Low<V>), parts[1])};
-}
 
 // ln(1 + t), where t tends to 2 x. Past the limit that is ln x + ln 2, and t may have overflowed.
 template <class V>

@@ -1,6 +1,6 @@
-// Functions of real floats that agree between devices to rounding.
+// The common functions of real floats.
 
-// A formula that is just the primitive of that name.
+// A formula that is just the function of that name in kernels/math-inl.h.
 #define NDF_PRIMITIVE_FORMULA(Name, inputs)            \
   struct Name##Fn : CostlyOn<inputs, kFloatTypes> {    \
     template <class... V>                              \

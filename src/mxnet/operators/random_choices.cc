@@ -110,7 +110,7 @@ struct UniqueZipfian : Adapter {
       for (tries = 0; std::ssize(seen) < shape[1]; ++tries, ++used) {
         if (used % kBatch == 0) uniforms = UnitUniforms(kBatch);
         const double power =
-            scalar::PortableExp(ElementsOf<double>(uniforms)[used % kBatch] * log_range);
+            scalar::math::Exp(ElementsOf<double>(uniforms)[used % kBatch] * log_range);
         const int64_t value = std::min<int64_t>(std::llround(power), range_max) - 1;
         if (seen.insert(value).second) *sample++ = value;
       }

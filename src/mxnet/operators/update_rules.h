@@ -72,7 +72,7 @@ struct Rule {
 // What a running average that started from zero has gathered after t steps.
 inline double BiasCorrection(double beta, int64_t t) {
   if (t < 1) Refuse("steps count from 1, but this one is {}", t);
-  return 1 - std::pow(beta, static_cast<double>(t));
+  return 1 - scalar::WholePower(beta, t);
 }
 
 struct Sgd : Rule {

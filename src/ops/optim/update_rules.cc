@@ -19,15 +19,6 @@ Formula Erased(const F& formula) {
   return Formula::Of<scalar::StepFormulas>(formula);
 }
 
-// Unlike std::pow, this rounds the same way with every C library.
-double Power(double base, int64_t exponent) {
-  double power = 1;
-  for (; exponent > 0; exponent /= 2, base *= base) {
-    if (exponent % 2 == 1) power *= base;
-  }
-  return power;
-}
-
 struct Sgd : UpdateRule {
   double momentum = 0;
   double dampening = 0;
@@ -66,13 +57,13 @@ struct Adam : UpdateRule {
 
   template <bool kAmsgrad>
   Formula At(int64_t number) const {
-    return Erased(
-        scalar::AdamStep<kAmsgrad>{.lr = lr / (1 - Power(beta1, number)),
-                                   .mean = Average::WithDecay(beta1),
-                                   .square = Average::WithDecay(beta2),
-                                   .root_correction = 1 / std::sqrt(1 - Power(beta2, number)),
-                                   .eps = eps,
-                                   .shrink = DecouplesDecay() ? 1 - lr * weight_decay : 1});
+    return Erased(scalar::AdamStep<kAmsgrad>{
+        .lr = lr / (1 - scalar::WholePower(beta1, number)),
+        .mean = Average::WithDecay(beta1),
+        .square = Average::WithDecay(beta2),
+        .root_correction = 1 / std::sqrt(1 - scalar::WholePower(beta2, number)),
+        .eps = eps,
+        .shrink = DecouplesDecay() ? 1 - lr * weight_decay : 1});
   }
 
   Formula FormulaAt(int64_t number) const override {

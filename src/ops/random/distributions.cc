@@ -59,7 +59,7 @@ Sampler PoissonSampler(double lam, DType dtype) {
   // A sample beyond this has a chance under 10^-20.
   RequireRoomFor(static_cast<int64_t>(lam + 10 * std::sqrt(lam) + 20), dtype);
   if (lam < 30)
-    return {scalar::PoissonByInversion{.lam = lam, .chance_of_zero = scalar::PortableExp(-lam)},
+    return {scalar::PoissonByInversion{.lam = lam, .chance_of_zero = scalar::math::Exp(-lam)},
             DType::kFloat64};
   const double b = 0.931 + 2.53 * std::sqrt(lam);
   return {scalar::PoissonByRejection{.lam = lam,

@@ -25,7 +25,8 @@ PAGE = ROOT / "docs" / "math.md"
 # Where trying every float32 of a range has found some function's greatest error.
 FOUND_BY_SEARCH = (
     *(0.34761741757392883, -0.06594336032867432, 215.18325805664062, -0.13936126232147217),
-    *(32026.966796875, 28123.28515625, 3469.63720703125, 1.0109959840774536, 0.5005470514297485),
+    *(868.5863647460938, 0.30912381410598755, 29771.30078125, 1.017199993133545),
+    *(0.5019363164901733, 0.5011712908744812, 1.4889577627182007, 4.5296854972839355),
     *(-4.157293796539307, 0.007808460853993893, 0.01562493946403265, 1.405950665473938),
     *(0.7498198747634888, 0.7499262690544128, -0.25081509351730347, 0.515838623046875),
     *(1.0072652101516724, 0.06217274069786072, 0.11799108237028122, 2.8339757919311523),
@@ -138,10 +139,8 @@ def worst_errors(name, dtype, samples, backends):
 
 
 def measured_row(name):
-    errors = [
-        max(error for _, error, _ in worst_errors(name, dtype, TABLE_SAMPLES, cpu_backends()))
-        for dtype in FLOATS
-    ]
+    widest = cpu_backends()[-1:]
+    errors = [next(worst_errors(name, dtype, TABLE_SAMPLES, widest))[1] for dtype in FLOATS]
     return f"| `{name}` | {' | '.join(f'{error:.2f}' for error in errors)} |\n"
 
 

@@ -12,11 +12,8 @@ from .arrays import Tolerance, assert_matches, cpu_backends, each_device, upload
 
 # The 16-bit types round a float32 result, whose 4 ULPs are a small part of one of theirs.
 MOST_ULPS = {"float16": 0.501, "bfloat16": 0.501, "float32": 4, "float64": 4}
-# Huge arguments go to the C library. glibc errs by 8 and 14 ULPs at the double that lies nearest of
-# all to a multiple of pi/2.
-EXCEPTIONS = {("cos", "float64"): 8, ("tan", "float64"): 15}
 # Below zero, digamma is a difference of two terms, one of them a cotangent.
-EXCEPTIONS |= {("digamma", "float32"): 8, ("digamma", "float64"): 8}
+EXCEPTIONS = {("digamma", "float32"): 8, ("digamma", "float64"): 8}
 
 
 @pytest.mark.parametrize("dtype", MOST_ULPS)
@@ -45,6 +42,14 @@ def test_whole_results_are_exact(dtype, last_power, last_factorial):
     for device in each_device():
         for function, x, expected in cases:
             assert_matches(function(upload(x, dtype, device)), list(expected), dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_sine_and_cosine_reach_one_and_never_pass_it(dtype, device):
+    offsets = np.linspace(-4, 4, 20_001) * np.sqrt(np.finfo(dtype).eps)
+    for function, peak in [(nd.cos, 0), (nd.sin, np.pi / 2), (nd.cos, 2 * np.pi)]:
+        assert function(upload(peak, dtype, device)).item() == 1
+        assert function(upload(peak + offsets, dtype, device)).max().item() == 1
 
 
 def test_the_measure_counts_ulps_and_rejects_wrong_special_values():
