@@ -6,3 +6,12 @@ import os
 # About 1 ms still keeps them awake between their own calls. Both read these as they load.
 os.environ.setdefault("KMP_BLOCKTIME", "1")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "21")
+
+# A cap on our instruction set holds for the peers' products too.
+if os.environ.get("NDFORGE_SIMD") == "avx2":
+    os.environ.update(
+        ATEN_CPU_CAPABILITY="avx2",
+        MKL_ENABLE_INSTRUCTIONS="AVX2",
+        ONEDNN_MAX_CPU_ISA="AVX2",
+        OPENBLAS_CORETYPE="Haswell",
+    )

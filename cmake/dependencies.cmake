@@ -1,16 +1,7 @@
-# Finds what the engine is built from. The small dependencies are used through their headers alone.
+# Finds what the engine is built from. The dependencies are used through their headers alone.
 include(FetchContent)
 
 find_package(Threads REQUIRED)
-
-# First, so that nothing is downloaded for a build that cannot finish.
-find_library(NDFORGE_OPENBLAS libopenblas.a PATH_SUFFIXES openblas-pthread openblas)
-find_path(NDFORGE_OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas-pthread openblas)
-if(NOT NDFORGE_OPENBLAS OR NOT NDFORGE_OPENBLAS_INCLUDE_DIR)
-  message(FATAL_ERROR "ndforge needs a static OpenBLAS (libopenblas.a) and its headers. Install "
-    "it with `apt install libopenblas-dev` or `conda install -c conda-forge openblas`, or add the "
-    "prefix of another build to CMAKE_PREFIX_PATH.")
-endif()
 
 # Defines `target` from a release's headers, unless an installed copy or a parent project has.
 # The download has a name of ours and its build files are not read, so a parent project remains

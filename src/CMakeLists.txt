@@ -50,16 +50,6 @@ if(NOT NDFORGE_INSTALL AND NOT NDFORGE_DEVELOPER)
   set_target_properties(mxnet PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-# OpenBLAS is linked in and hidden, so that it never meets another copy in the process, such as
-# NumPy's. cpu/blas*.cc answer the wrapped functions, so it starts no thread and never exits.
-target_include_directories(ndforge_engine SYSTEM PRIVATE ${NDFORGE_OPENBLAS_INCLUDE_DIR})
-# An OpenMP build of it refers to libgomp. With any other, the linker drops that.
-target_link_libraries(ndforge_engine PUBLIC ${NDFORGE_OPENBLAS} $<$<CXX_COMPILER_ID:GNU>:gomp>)
-foreach(name openblas_num_threads_env omp_get_max_threads blas_thread_init gotoblas_dynamic_quit
-    blas_memory_alloc blas_memory_free malloc free)
-  target_link_options(ndforge_engine PUBLIC LINKER:--wrap=${name})
-endforeach()
-
 # Highway is used through its headers alone, for a few instruction sets.
 target_include_directories(ndforge_engine SYSTEM PRIVATE
   $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)

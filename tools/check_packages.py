@@ -20,12 +20,9 @@ CUDA_LICENCES = {"LICENSE", "GCC-runtime.txt", "NVIDIA-CUDA-EULA.txt"}
 SPDX_NAMES = {
     "DLPack.txt": "Apache-2.0",
     "GCC-runtime.txt": "GPL-3.0-or-later WITH GCC-exception-3.1",
-    "GotoBLAS.txt": "BSD-2-Clause-Views",  # What OpenBLAS inherits from the University of Texas.
     "Highway.txt": "Apache-2.0",  # Our choice of its two.
-    "LAPACK.txt": "BSD-3-Clause-Open-MPI",
     "LICENSE": "Apache-2.0",
     "NVIDIA-CUDA-EULA.txt": "LicenseRef-NVIDIA-CUDA-EULA",
-    "OpenBLAS.txt": "BSD-3-Clause",
     "fmt.txt": "MIT",
     "nlohmann-json.txt": "MIT",
 }

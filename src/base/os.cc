@@ -173,8 +173,6 @@ void CopyAccess(const std::string& old_path, const struct stat& old, const Descr
 
 int UsableCpus() { return static_cast<int>(std::min(CpusInAffinityMask(), CpusInCgroups())); }
 
-int InstalledCpus() { return static_cast<int>(std::max(sysconf(_SC_NPROCESSORS_CONF), 1L)); }
-
 uint64_t Entropy() {
   uint64_t bits = 0;
   if (getentropy(&bits, sizeof(bits)) != 0) {

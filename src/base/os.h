@@ -13,9 +13,6 @@ namespace ndforge::os {
 // The CPUs that this process may use, under its affinity mask and any container quota.
 int UsableCpus();
 
-// The CPUs that the machine has, whether or not this process may use them.
-int InstalledCpus();
-
 uint64_t Entropy();
 
 // Starts a detached thread that receives no signals. Returns whether it could.

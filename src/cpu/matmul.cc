@@ -1,5 +1,4 @@
-// Matrix products. On one machine their shape alone decides how they are cut into tiles, and one
-// thread computes each tile, so the bits do not depend on the number of threads.
+// Matrix products. Floats go to gemm.h, unless they are tiny. The rest take a plain loop.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/matmul.cc"
@@ -11,10 +10,9 @@
 
 #include "backend/matmul.h"
 #include "base/arithmetic.h"
-#include "base/os.h"
-#include "cpu/blas.h"
-#include "cpu/blas_workspace.h"
+#include "cpu/complex_gemm.h"
 #include "cpu/dispatch.h"
+#include "cpu/gemm.h"
 #include "cpu/kernels.h"
 #include "cpu/runs.h"
 
@@ -22,14 +20,15 @@ HWY_BEFORE_NAMESPACE();
 namespace ndforge::cpu::HWY_NAMESPACE {
 namespace {
 
-// For integers, and for what is too small or too large for BLAS. The compiler vectorizes it.
+// The compiler vectorizes it.
 template <class T>
 void MultiplyPlainly(const Product p, const void* a_data, const void* b_data, void* c_data) {
   const auto* b = static_cast<const T*>(b_data);
   for (int64_t row = 0; row < p.m; ++row) {
     const T* a = static_cast<const T*>(a_data) + p.a.OffsetOf(row, 0);
     T* __restrict c = static_cast<T*>(c_data) + p.c.OffsetOf(row, 0);
-    if (p.b.is_transposed || p.n < 16) {
+    // Real floats keep their order of blocks, which the loop below has not.
+    if (std::is_floating_point_v<T> || p.b.is_transposed || p.n < 16) {
       for (int64_t col = 0; col < p.n; ++col) {
         c[col] = DotProduct(a, p.a.col_stride(), b + p.b.OffsetOf(0, col), p.b.row_stride(), p.k);
       }
@@ -58,30 +57,19 @@ HWY_AFTER_NAMESPACE();
 namespace ndforge::cpu {
 namespace {
 
-// In multiplications: what a plain loop finishes before BLAS has begun, and what repays a hand-over
-// to another thread when operands are reused from the cache.
-constexpr double kTinyWork = 64;
-constexpr double kGrainWork = 1 << 19;
+// In multiplications: what a plain loop finishes before a kernel for floats has begun, and what
+// repays a hand-over to another thread.
+constexpr double kTinyWork = 128;
+constexpr double kGrainWork = 1 << 16;
 
 double WorkOf(int64_t m, int64_t n, int64_t k) {
   return static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
 }
 
 template <class T>
-bool SuitsBlas(const Product& p) {
-  return kIsBlasType<T> && WorkOf(p.m, p.n, p.k) > kTinyWork;
-}
-
-template <class T>
 void MultiplyTile(const Product& p, const T* a, const T* b, T* c) {
-  if constexpr (kIsBlasType<T>) {
-    if (SuitsBlas<T>(p) && MultiplyWithBlas(p, a, b, c)) return;
-  }
   NDF_DISPATCH(FindPlainKernel)(kDTypeOf<T>)(p, a, b, c);
 }
-
-// No setting, affinity mask or quota changes this.
-const int64_t kMachineCpus = os::InstalledCpus();
 
 struct ResultTiling {
   int64_t count() const { return down * across; }
@@ -93,34 +81,31 @@ struct ResultTiling {
   int64_t grain = 1;
 };
 
-// BLAS packs each tile's rows and columns of the operands anew: sixteen tiles of a 2048 by 2048
-// product took a tenth longer than one. So tiles are halved only until the machine's CPUs could
-// share them evenly, and the more there are, the more work each must keep.
-ResultTiling CutIntoTiles(const Product& p, int64_t batch, bool is_blas) {
+// Halves the tiles until they fit the cache, and there are enough to share. The shape alone
+// decides, since the rounding of complex numbers depends on it.
+ResultTiling CutIntoTiles(const Product& p, int64_t batch) {
   constexpr int64_t kLeastSide = 32;
-  constexpr int64_t kCachedSide = 256;  // The plain loop does no blocking of its own.
+  constexpr int64_t kCachedSide = 256;
+  constexpr int64_t kEnoughTiles = 64;
   ResultTiling tiling{.rows = p.m, .cols = p.n};
   for (;;) {
-    // Reading an element takes as long as many multiplications, and so does starting.
-    const double cost = WorkOf(tiling.rows, tiling.cols, p.k) * (is_blas ? 1 : 8) +
-                        16 * WorkOf(tiling.rows + tiling.cols, 1, p.k) + 512;
+    // Reading an element takes as long as a few multiplications, and starting as many.
+    const double cost =
+        WorkOf(tiling.rows, tiling.cols, p.k) + 2 * WorkOf(tiling.rows + tiling.cols, 1, p.k) + 64;
     if (cost < 2 * kGrainWork) {
       tiling.grain = static_cast<int64_t>(std::max(kGrainWork / cost, 1.0));
       return tiling;
     }
-    const int64_t total = batch * tiling.count();
-    const bool is_even = total >= 2 * kMachineCpus || total % kMachineCpus == 0;
-    const bool repays = cost >= 2 * kGrainWork * static_cast<double>(tiling.count());
     int64_t& side = tiling.rows > tiling.cols ? tiling.rows : tiling.cols;
-    const bool fits_cache = is_blas || side <= kCachedSide;
-    if (side < 2 * kLeastSide || (fits_cache && (is_even || !repays))) return tiling;
+    if (side < 2 * kLeastSide || (side <= kCachedSide && batch * tiling.count() >= kEnoughTiles))
+      return tiling;
     side = RoundUp(DivideUp(side, 2), 16);
     tiling.down = DivideUp(p.m, tiling.rows);
     tiling.across = DivideUp(p.n, tiling.cols);
   }
 }
 
-// One long dot product is summed in parts, which is also more accurate.
+// Threads share a long dot product, in parts that depend only on its length.
 template <class T>
 void DotInParts(const Product& p, const T* a, const T* b, T* c, int64_t least_part) {
   std::array<T, 256> sums;
@@ -135,13 +120,7 @@ void DotInParts(const Product& p, const T* a, const T* b, T* c, int64_t least_pa
     }
   });
   T total{};
-  for (int64_t i = 0; i < parts; ++i) {
-    if constexpr (kIsComplex<T>) {  // Multiplying by one would turn an infinity into NaN.
-      total = {total.real + sums[i].real, total.imag + sums[i].imag};
-    } else {
-      total = AddProduct(total, sums[i], Convert<T>(uint8_t{1}));
-    }
-  }
+  for (int64_t i = 0; i < parts; ++i) total = AddSum(total, sums[i]);
   *c = total;
 }
 
@@ -168,7 +147,7 @@ void MultiplyBatch(const MatmulTask& task) {
     return for_each_matrix(0, batch.size,
                            [&](T* a, T* b, T* c) { DotInParts(p, a, b, c, kDotPart); });
   }
-  const ResultTiling tiling = CutIntoTiles(p, batch.size, kIsBlasType<T>);
+  const ResultTiling tiling = CutIntoTiles(p, batch.size);
   const int64_t tiles = tiling.count();
   ParallelFor(batch.size * tiles, tiling.grain, [&](int64_t begin, int64_t end) {
     if (tiles == 1) {
@@ -188,13 +167,45 @@ void MultiplyBatch(const MatmulTask& task) {
   });
 }
 
+template <class T>
+Status MultiplyFloats(const MatmulTask& task) {
+  const Product& p = task.product;
+  const auto matrix = [&](int k, MatrixLayout layout) {
+    return Matrix{task.batch.operands[k].data, task.batch.operands[k].dtype, layout};
+  };
+  const Gemm<T> gemm{
+      .m = p.m,
+      .n = p.n,
+      .k = p.k,
+      .a = {matrix(MatmulTask::kA, p.a)},
+      .b = {matrix(MatmulTask::kB, p.b)},
+      .c = matrix(MatmulTask::kC, p.c),
+      .epilogue = {.addend = reinterpret_cast<const T*>(task.bias), .col_stride = 1}};
+  const bool is_plain = task.bias == nullptr && gemm.a.dtype == kDTypeOf<T> &&
+                        gemm.b.dtype == kDTypeOf<T> && gemm.c.dtype == kDTypeOf<T>;
+  const bool is_short_dot = p.m == 1 && p.n == 1 && p.k < 2 * kProductBlock;
+  if (!is_plain || (WorkOf(p.m, p.n, p.k) > kTinyWork && !is_short_dot)) {
+    return Multiply(gemm, &task.batch);
+  }
+  MultiplyBatch<T>(task);
+  return {};
+}
+
 }  // namespace
 
 Status Matmul(Queue /*queue*/, const MatmulTask& task) noexcept {
   return VisitProductType(task.dtype(), [&]<class T>() {
-    if (SuitsBlas<T>(task.product) && !ReserveBlasWorkspace()) return kOutOfMemory;
-    MultiplyBatch<T>(task);
-    return Status();
+    if constexpr (std::is_floating_point_v<T>) {
+      return MultiplyFloats<T>(task);
+    } else {
+      if constexpr (kIsComplex<T>) {
+        // For one row, expanding b into a real matrix would cost more than it saves.
+        const Product& p = task.product;
+        if (p.m > 1 && WorkOf(p.m, p.n, p.k) > kTinyWork) return MultiplyComplex<RealOf<T>>(task);
+      }
+      MultiplyBatch<T>(task);
+      return Status();
+    }
   });
 }
 

@@ -38,7 +38,7 @@ struct Library {
         !find(describe, "cublasGetStatusString") || !find(gemm, "cublasGemmStridedBatchedEx_64")) {
       thread_local std::array<char, 512> problem;  // Not a string, whose allocation could fail.
       std::snprintf(problem.data(), problem.size(),
-                    "matrix products need cuBLAS on the library path: %s", dlerror());
+                    "such products need cuBLAS on the library path: %s", dlerror());
       if (library != nullptr) dlclose(library);
       return {.kind = NDF_DEVICE_ERROR, .message = problem.data()};
     }
@@ -94,7 +94,8 @@ Status RunGemms(const Library& library, cublas::Context* handle, const MatmulTas
   const void* one = is_double ? static_cast<const void*>(&kOne64) : &kOne32;
   const cudaDataType type = DataTypeOf(task.dtype());
 
-  const auto& [p, batch] = task;
+  const Product& p = task.product;
+  const Loop& batch = task.batch;
   const int last = batch.ndim - 1;
   const auto stride = [&](int k) {
     return batch.operands[k].strides[last] / ItemSize(task.dtype());

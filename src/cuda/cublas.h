@@ -4,7 +4,7 @@
 
 namespace ndforge::cuda {
 
-// For floats and complex numbers. Loads cuBLAS on first use.
+// For floats and complex numbers. It ignores the bias, and loads cuBLAS on first use.
 Status MultiplyWithCublas(Queue queue, const MatmulTask& task) noexcept;
 
 }  // namespace ndforge::cuda

@@ -8,6 +8,10 @@ namespace ndforge {
 // caller has checked that all are on one device, that c is writable, that the matrices fit, and
 // that the other axes broadcast to c's. The arrays may have any dtypes and strides, and may
 // overlap.
-void MultiplyMatrices(const Array& c, const Array& a, const Array& b, DType dtype);
+//
+// A `bias` is a vector that is added to each row. It needs float32 or float64, and an inner size
+// above 0.
+void MultiplyMatrices(const Array& c, const Array& a, const Array& b, DType dtype,
+                      const Array* bias = nullptr);
 
 }  // namespace ndforge

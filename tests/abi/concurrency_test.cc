@@ -153,7 +153,7 @@ TEST(ConcurrencyTest, TheLastViewMayBeFreedOnAnyThread) {
   });
 }
 
-// Between them these hold every lock that the library has, and OpenBLAS's memory.
+// Between them these hold every lock that the library has.
 double Exercise() {
   const Array weight = AsLeaf(Filled(1, {100, 100}));
   const Array product = Invoke("linalg.matmul", {{"a", weight}, {"b", weight}});

@@ -10,6 +10,6 @@ add_dependencies(fault_test ndforge_cuda_on_host)
 add_test(NAME faults.ops COMMAND fault_test --gtest_brief --gtest_filter=EveryOp*)
 add_test(NAME faults.others COMMAND fault_test --gtest_brief --gtest_filter=-EveryOp*:FirstUse*)
 add_test(NAME faults.first_use COMMAND fault_test --gtest_brief --gtest_filter=FirstUse*)
-# A real driver's allocations are not ours to fail. With no core type, OpenBLAS picks the kernels.
+# A real driver's allocations are not ours to fail.
 set_tests_properties(faults.ops faults.others faults.first_use PROPERTIES ENVIRONMENT_MODIFICATION
-  "NDFORGE_CUDA_LIBRARY=set:$<TARGET_FILE:ndforge_cuda_on_host>;OPENBLAS_CORETYPE=unset:")
+  "NDFORGE_CUDA_LIBRARY=set:$<TARGET_FILE:ndforge_cuda_on_host>")

@@ -1,5 +1,5 @@
-// What a process sets up once: the pool's threads, and OpenBLAS's memory. Each fault gets a process
-// that has done neither.
+// What a process sets up once: the pool's threads, and a product's workspace. Each fault gets a
+// process that has done neither.
 #include <set>
 
 #include "support/process.h"
@@ -46,7 +46,7 @@ TEST(FirstUseTest, AProductIsWholeWhicheverThreadCannotStart) {
 TEST(FirstUseTest, AProductIsWholeOrRefusedWhicheverAllocationFails) {
   EXPECT_THAT(StoriesOf(Fault::kAllocation, {512, 100, 512}),
               ElementsAre("600 600 ", "refused 0 600 "));
-  // OpenBLAS has other kernels for small matrices.
+  // A small product runs on one thread.
   EXPECT_THAT(StoriesOf(Fault::kAllocation, {20, 100, 19}),
               AllOf(testing::Contains("refused 0 600 "),
                     testing::IsSubsetOf({"600 600 ", "refused 0 600 "})));

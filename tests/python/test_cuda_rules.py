@@ -85,6 +85,7 @@ def test_emptying_the_cache_trims_each_used_gpus_pool(quirk):
 
 def test_a_library_that_was_missing_is_found_once_it_is_installed(tmp_path, monkeypatch):
     monkeypatch.setenv("NDFORGE_CUDA_LIBRARY", str(tmp_path / STAND_IN.name))
+    monkeypatch.setenv("NDFORGE_CUDA_PRODUCTS", "cublas")
     source = (
         ATTEMPT + "attempt()\nfor file in sys.argv[2:]: shutil.copy(file, sys.argv[1]); attempt()"
     )

@@ -151,6 +151,16 @@ class TestOrthogonal:
         gram = q @ q.T if shape[0] < shape[1] else q.T @ q
         assert abs(gram - np.eye(min(shape))).max() < tolerance
 
+    @pytest.mark.usefixtures("restored_settings")
+    @pytest.mark.parametrize("shape", [(200, 131), (70, 2500)])
+    def test_it_has_the_same_bits_on_any_instruction_set_and_threads(self, shape):
+        results = set()
+        for level, threads in ("baseline", 2), ("avx2", 7), ("avx512", 1):
+            nd.set_simd_level(level)
+            nd.set_num_threads(threads)
+            results.add(filled(init.Orthogonal(), shape).tobytes())
+        assert len(results) == 1
+
     def test_a_sign_is_as_often_positive_as_negative(self):
         corners = [filled(init.Orthogonal(), (4, 4), seed=seed)[0, 0] for seed in range(2000)]
         assert np.mean(np.greater(corners, 0)) == pytest.approx(0.5, abs=0.05)

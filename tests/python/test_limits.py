@@ -53,12 +53,6 @@ LIMITS = {
         "nd.random.normal(shape=1, shard=nd.Shard((n,), (n - 1,)))",
         "at most 2^48 elements",
     ),
-    "side of an orthogonal weight": (
-        2**31 - 1,
-        "plan = nd.Plan(0).variable('w', (n, 1)).fill('orthogonal')\n"
-        "plan.materialize('w', offset=(0, 0), shape=(0, 1))",
-        "fewer than 2^31 rows",
-    ),
     "integers in an argument": (32, "nd.split(nd.zeros(99), range(n))", "has 33 entries"),
     "integers in a string": (
         32,

@@ -11,7 +11,7 @@ work=$PWD/build/aarch64
 triple=aarch64-conda-linux-gnu
 compiler=$work/tools/bin/$triple-g++
 
-# In prefixes of their own, since a second toolchain in .env/ would change the first.
+# In a prefix of its own, since a second toolchain in .env/ would change the first.
 create() {
   local manager
   manager=$(command -v micromamba mamba conda | head -n 1) || true
@@ -20,15 +20,11 @@ create() {
 pinned() { sed -n "s/^  - $1==//p" environment.yml; }
 [[ -x $compiler ]] || create "$work/tools" "gxx_linux-aarch64==$(pinned gxx)" \
   "sysroot_linux-aarch64==$(pinned sysroot_linux-64)"
-[[ -f $work/blas/lib/libopenblas.a ]] ||
-  CONDA_SUBDIR=linux-aarch64 create "$work/blas" --no-deps "openblas==$(pinned openblas)"
 
-# The other dependencies are only headers, so the host's serve.
+# The dependencies are only headers, so the host's serve.
 ./dev run cmake -B "$work" -G Ninja --log-level=WARNING \
   -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
-  -DCMAKE_C_COMPILER="$work/tools/bin/$triple-gcc" -DCMAKE_CXX_COMPILER="$compiler" \
-  -DNDFORGE_OPENBLAS="$work/blas/lib/libopenblas.a" \
-  -DNDFORGE_OPENBLAS_INCLUDE_DIR="$work/blas/include"
+  -DCMAKE_C_COMPILER="$work/tools/bin/$triple-gcc" -DCMAKE_CXX_COMPILER="$compiler"
 ./dev run cmake --build "$work" --target ndforge
 "$compiler" -std=c++20 -O1 -static-libstdc++ -static-libgcc -Iinclude tests/release/draw_row.cc \
   -L"$work/lib" -lndforge -Wl,-rpath,"$work/lib" -o "$work/draw_row"

@@ -8,6 +8,3 @@ cmake -S "$root/tests/install/c" -B "$work" -G Ninja \
   -DCMAKE_DISABLE_FIND_PACKAGE_{hwy,fmt,nlohmann_json}=ON -DNDFORGE_DLPACK_INCLUDE_DIR=OFF "$@"
 cmake --build "$work"
 expect_checksum FetchContent "$work/job"
-
-expect_failure "No BLAS" "apt install libopenblas-dev" \
-  cmake -S "$root" -B "$work/no-blas" -G Ninja -DNDFORGE_OPENBLAS=OFF

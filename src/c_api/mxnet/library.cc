@@ -21,7 +21,7 @@ int MXLibInfoFeatures(const LibFeature** out, size_t* count) {
   return Guard([&] {
     // Python asks while it loads, which must not start CUDA, so that is not listed as on.
     static constexpr auto kFeatures = std::to_array<LibFeature>({
-        {"BLAS_OPEN", true},
+        {"BLAS_OPEN", false},
         {"CUDA", false},
         {"CUDNN", false},
         {"DIST_KVSTORE", false},

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <utility>
-
 #include "launch/copy.h"
 #include "launch/orthonormalize.h"
 #include "ops/init/fillers.h"
@@ -8,7 +5,7 @@
 namespace ndforge {
 namespace {
 
-// A float64 matrix on the host whose longer axis is contiguous: to LAPACK, a tall one.
+// A float64 matrix on the host whose longer axis is contiguous.
 Array TallInMemory(int64_t rows, int64_t cols) {
   const Dims strides = rows >= cols ? Dims{1, rows} : Dims{cols, 1};
   return {{rows, cols}, strides, DType::kFloat64, Device()};
@@ -23,9 +20,6 @@ struct Orthogonal : Initializer {
     CheckSampleShape(shape);
     const int64_t rows = shape[0];
     const int64_t cols = CountElements(Dims(shape.data() + 1, shape.size() - 1));
-    if (!std::in_range<int32_t>(std::max(rows, cols))) {
-      Refuse("shape {} is too large: LAPACK takes fewer than 2^31 rows and columns", shape);
-    }
     return [rows, cols, scale = gain](const Array& weight, const Shard& place, Generator* source) {
       const Sampler normal = NormalSampler(0, 1, DType::kFloat64);
       if (weight.device().is_meta()) return;
@@ -47,8 +41,7 @@ void RegisterOrthogonalInitializer(OpRegistry& ops) {
          "init.orthogonal",
          "Fills a weight with a uniformly random orthogonal matrix, times `gain`.\n\n"
          "The axes after the first count as one. The rows or the columns, whichever are fewer, are "
-         "orthonormal. Machines agree to rounding, not bit for bit, and a shard costs as much as "
-         "the whole weight.")
+         "orthonormal. A shard costs as much as the whole weight.")
       .Optional("gain", &Orthogonal::gain, "What the matrix is multiplied by.", kFinite)
       .With(AsInitializer);
 }

@@ -91,12 +91,12 @@ struct OfTwo : Call {
   }
 
   // A vector is a row on the left, and a column on the right.
-  void MultiplyInto(const Array& result, DType dtype) const {
-    if (a->ndim() > 1 && b->ndim() > 1) return MultiplyMatrices(result, *a, *b, dtype);
+  void MultiplyInto(const Array& result, DType dtype, const Array* bias = nullptr) const {
+    if (a->ndim() > 1 && b->ndim() > 1) return MultiplyMatrices(result, *a, *b, dtype, bias);
     Array c = b->ndim() == 1 ? InsertAxis(result, result.ndim()) : result;
     if (a->ndim() == 1) c = InsertAxis(c, c.ndim() - 1);
     MultiplyMatrices(c, a->ndim() == 1 ? InsertAxis(*a, 0) : *a,
-                     b->ndim() == 1 ? InsertAxis(*b, 1) : *b, dtype);
+                     b->ndim() == 1 ? InsertAxis(*b, 1) : *b, dtype, bias);
   }
 };
 
@@ -180,6 +180,7 @@ struct Addmm : MatmulOp {
 
     // The 16-bit floats are rounded once, at the end.
     const DType wide = ComputeType(dtype);
+    if (kWideFloatTypes.Has(wide) && AddsBias()) return MultiplyInto(result, wide, c);
     const bool is_in_place = out.given() == nullptr && wide == dtype;
     const Array product = is_in_place ? result : Array(shape, wide, a->device());
     MultiplyInto(product, wide);
@@ -192,6 +193,13 @@ struct Addmm : MatmulOp {
 
   void Differentiate(Tape& tape) const override {
     MatmulGradient(tape, *a, *b, c, alpha.ToDouble(), beta.ToDouble());
+  }
+
+ private:
+  // Whether the product's kernel can add c, as one value for each column.
+  bool AddsBias() const {
+    return beta.Equals(1) && alpha.Equals(1) && a->size() > 0 && b->ndim() > 1 && c->ndim() == 1 &&
+           c->size() == b->shape()[b->ndim() - 1];
   }
 };
 
@@ -253,8 +261,9 @@ void RegisterProductOps(OpRegistry& ops) {
          "linalg.matmul",
          "The matrix product over the last two axes. The others broadcast.\n\n"
          "A vector is a row on the left and a column on the right. The 16-bit floats are "
-         "computed in float32, and integers wrap. The bits do not depend on the number of "
-         "threads, but floats may differ in rounding between machines and layouts.")
+         "computed in float32, and integers wrap. Real floats are summed in one fixed order, so an "
+         "element has the same bits on any machine, in any layout and in any batch. The exceptions "
+         "are 16-bit floats on a GPU, and `NDFORGE_CUDA_PRODUCTS=cublas`.")
       .With(Factors);
 
   ops.Add<Dot>("linalg.dot",

@@ -1,4 +1,4 @@
-"""Matrices whose rows lie further apart than the 32-bit integers inside BLAS can reach."""
+"""Matrices whose rows lie further apart than 32-bit offsets can reach."""
 
 from pathlib import Path
 
@@ -8,9 +8,7 @@ import pytest
 from support import run_python
 
 
-def test_rows_may_be_any_distance_apart(monkeypatch):
-    # The kernels with 32-bit offsets are those for AVX-512, so a setting must not rule them out.
-    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)
+def test_rows_may_be_any_distance_apart():
     if Path("/proc/sys/vm/overcommit_memory").read_text().strip() == "2":
         pytest.skip("needs a system that lends address space without memory")
     source = """
