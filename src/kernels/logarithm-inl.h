@@ -24,10 +24,17 @@ NDF_INLINE std::array<V, 2> Split(V x) {
   const auto is_normal = IsPositiveNormal(x);
   if (InAllLanes(x, is_normal)) [[likely]]
     return SplitNormal(x, 0.75);
-  const auto [n, m] = SplitNormal(IfThenElse(is_normal, x, x * Like(x, 0x1p64)), 0.75);
-  const V finite = IfThenElse(is_normal, n, n - Like(x, 64));
-  const V outside = IfThenElse(x == Like(x, 0), Negate(Infinity(x)), NotANumber(x));
-  return {IfThenElse(x > Like(x, 0), IfThenElse(IsInf(x), x, finite), outside), m};
+  // Zeros and negative numbers are common, and need not wait for a subnormal's scaling.
+  auto [n, m] = SplitNormal(x, 0.75);
+  const auto is_subnormal = And(x > Like(x, 0), x < Like(x, std::numeric_limits<LaneOf<V>>::min()));
+  V outside = IfThenElse(x == Like(x, 0), Negate(Infinity(x)),
+                         IfThenElse(x < Like(x, 0), NotANumber(x), x));
+  if (!InNoLane(x, is_subnormal)) [[unlikely]] {
+    const auto scaled = SplitNormal(x * Like(x, 0x1p64), 0.75);
+    outside = IfThenElse(is_subnormal, scaled[0] - Like(x, 64), outside);
+    m = IfThenElse(is_subnormal, scaled[1], m);
+  }
+  return {IfThenElse(is_normal, n, outside), m};
 }
 
 // ln(1 + f) / f - 1, for f in [-1/4, 1/2].

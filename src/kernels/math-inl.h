@@ -13,7 +13,7 @@ NDF_INLINE V HalfExp(V a) {
 
 // A remainder is exact, so every library gives the same one.
 template <class T>
-NDF_NOINLINE std::array<T, 1> LibraryFmod(T a, T b) {
+NDF_INLINE std::array<T, 1> LibraryFmod(T a, T b) {
   return {std::fmod(a, b)};
 }
 

@@ -7,6 +7,12 @@ NDF_INLINE std::array<V, 2> LogOfPower(std::array<V, 2> log, V y) {
   return {high, Fma(y, log[1], Fma(y, log[0], Negate(high)))};
 }
 
+// Whether x is positive and normal, and its power, which has this logarithm, is normal too.
+template <class V>
+NDF_INLINE auto IsPowerNormal(V x, V log_of_power) {
+  return And(IsPositiveNormal(x), Abs(log_of_power) <= Like(x, kExpLimit<V>));
+}
+
 // For any operands, with the special cases of C's pow. Where the short path of Pow applies, this
 // takes the same steps, so a lane's result does not depend on which of them its vector took.
 template <class V>
@@ -14,12 +20,17 @@ NDF_NOINLINE V AnyPow(V x, V y) {
   const V zero = Like(x, 0);
   const V one = Like(x, 1);
   const V a = Abs(x);
-  auto log = PreciseLogOfPositive(a);
-  log[0] = IfThenElse(a == zero, Negate(Infinity(x)), IfThenElse(a < Infinity(x), log[0], a));
-  const auto [high, low] = LogOfPower(log, y);
-  const V inside = ClampExponent(high);
-  V power = Exponential(inside, IfThenElse(inside == high, low, zero)).Value();
-  power = IfThenElse(Or(a == one, y == zero), one, power);
+  auto [high, low] = LogOfPower(PreciseLog(a), y);
+  // Negative bases and zeros are common, and need none of this.
+  const auto is_zero = And(a == zero, y > zero);
+  if (!InAllLanes(x, Or(is_zero, IsPowerNormal(a, high)))) [[unlikely]] {
+    auto log = PreciseLogOfPositive(a);
+    log[0] = IfThenElse(a == zero, Negate(Infinity(x)), IfThenElse(a < Infinity(x), log[0], a));
+    const auto product = LogOfPower(log, y);
+    high = IfThenElse(Or(a == one, y == zero), zero, ClampExponent(product[0]));
+    low = IfThenElse(Abs(product[0]) < Like(x, kExpBeyond<V>), product[1], zero);
+  }
+  const V power = IfThenElse(is_zero, zero, Exponential(high, low).Value());
 
   const V half = y * Like(x, 0.5);
   const V of_whole = IfThenElse(Round(half) == half, power, CopySign(power, x));
@@ -34,7 +45,7 @@ NDF_INLINE V Pow(V x, V y) {
   auto [high, low] = LogOfPower(PreciseLog(x), y);
   V factor = Like(x, 1);
   // The rare path rejoins before the exponential, which can then overlap the next logarithm.
-  if (!InAllLanes(x, And(IsPositiveNormal(x), Abs(high) <= Like(x, kExpLimit<V>)))) [[unlikely]] {
+  if (!InAllLanes(x, IsPowerNormal(x, high))) [[unlikely]] {
     factor = AnyPow(x, y);
     high = low = Like(x, 0);
   }

@@ -9,6 +9,7 @@
 #include "base/arithmetic.h"
 #include "base/inline.h"
 #include "kernels/convert.h"
+#include "kernels/noinline.h"
 
 namespace ndforge::scalar {
 
@@ -194,7 +195,7 @@ template <class V> NDF_INLINE bool InNoLane(V /*model*/, bool mask) { return !ma
 // Runs a function of single elements, which gives an array of them, in the lanes that want it. The
 // others get zeros. It is for rare work that has no vector form, and at least one lane wants it.
 template <auto kFunction, class... V>
-NDF_INLINE auto LaneByLane(bool /*is_wanted*/, V... inputs) {
+NDF_NOINLINE auto LaneByLane(bool /*is_wanted*/, V... inputs) {
   return kFunction(inputs...);
 }
 
