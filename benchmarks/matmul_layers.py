@@ -4,8 +4,9 @@ The weight is stored as (out, in), as PyTorch does, or as (in, out). The second 
 that gives the gradient of the first one's input. NumPy has no bfloat16.
 """
 
+import ctypes
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import product
 from typing import Any
@@ -13,9 +14,10 @@ from typing import Any
 import ndforge as nd
 import numpy as np
 import torch
+from torch.utils.dlpack import from_dlpack
 
 from .harness import OURS, Case, Contender, Floor
-from .matmul import with_openblas_threads
+from .matmul import AS_IS, OPENBLAS, ROW_MAJOR, with_openblas_threads
 from .timers import THREAD_COUNTS, on_threads
 
 ROWS = (1, 4, 16, 64, 256)
@@ -32,6 +34,17 @@ def noise(rows: int, cols: int) -> Any:
     return np.random.default_rng(0).standard_normal((rows, cols), np.float32)
 
 
+def openblas_gemv(matrix: Any) -> Callable[[], object]:
+    rows, cols = matrix.shape
+    w, x, y = (
+        array.ctypes.data_as(ctypes.c_void_p)
+        for array in (matrix, np.ones(cols, np.float32), np.zeros(rows, np.float32))
+    )
+    one, zero = ctypes.c_float(1), ctypes.c_float(0)
+    function = ctypes.CDLL(str(OPENBLAS)).cblas_sgemv
+    return partial(function, ROW_MAJOR, AS_IS, rows, cols, one, w, cols, x, 1, zero, y, 1)
+
+
 def contenders(
     statement: str, shapes: dict[str, tuple[int, int]], dtype: str, threads: int
 ) -> Iterator[Contender]:
@@ -41,10 +54,10 @@ def contenders(
     }
 
     def enter(name: str, text: str, arrays: dict[str, Any], variant: str = "") -> Contender:
-        timer = with_openblas_threads(timeit.Timer(text, globals=arrays).timeit, threads)
+        timer = with_openblas_threads(timeit.Timer(text, globals={**arrays}).timeit, threads)
         return Contender(name, on_threads(timer, threads), variant)
 
-    theirs = {name: torch.from_dlpack(array) for name, array in ours.items()}
+    theirs = {name: from_dlpack(array) for name, array in ours.items()}
     yield enter(OURS, statement, ours)
     yield enter("PyTorch", statement, theirs)
     if dtype == "float32":
@@ -53,7 +66,7 @@ def contenders(
         # The fastest of these ways to read the weight's bytes stands for the memory's bandwidth.
         words = theirs["w"].view(torch.float32)
         yield enter("Memory", "w.sum()", {"w": words}, "sum")
-        yield enter("Memory", "w @ w[0]", {"w": words.numpy()}, "gemv")
+        yield enter("Memory", "gemv()", {"gemv": openblas_gemv(words.numpy())}, "OpenBLAS")
 
 
 def forward(rows: int, weight: tuple[int, int], layout: str, dtype: str, threads: int) -> Case:

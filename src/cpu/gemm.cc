@@ -180,9 +180,13 @@ Status MultiplyInParts(const Batch<T>& batch, const GemmKernels<T>& kernels, int
   if (workspace.data() == nullptr) return kOutOfMemory;
   const int64_t grain = std::max<int64_t>(parts / (8 * threads), 1);
   ForEachRange(parts, grain, threads, [&](int64_t thread, int64_t begin, int64_t end) {
+    T* const own = workspace.data() + thread * share;
     for (int64_t i = begin; i < end; ++i) {
-      multiplier.Run(batch[i / grid.size()], grid[i % grid.size()],
-                     workspace.data() + thread * share);
+      if (grid.size() == 1) {
+        multiplier.Run(batch[i], {0, 0, grid.m, grid.n}, own);
+      } else {
+        multiplier.Run(batch[i / grid.size()], grid[i % grid.size()], own);
+      }
     }
   });
   return {};

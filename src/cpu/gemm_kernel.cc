@@ -27,6 +27,10 @@ constexpr int TileRows(int vectors) {
 
 constexpr int kFewRows = HWY_NATIVE_FMA ? std::max<int>(kLanes<float> / 2, 4) : 1;
 
+// How far ahead a kernel prefetches along a line of b.
+template <class S>
+constexpr int64_t kPrefetchDistance = 512 / sizeof(S);
+
 // Calls visitor.operator()<S>() with the type that a factor is stored in.
 template <class T, class Visitor>
 NDF_INLINE void VisitStored(DType dtype, const Visitor& visitor) {
@@ -177,6 +181,77 @@ void Pack(const Matrix& from, int64_t rows, int64_t cols, T* to, int64_t to_stri
   });
 }
 
+// ---- Pairs of bfloat16 ----
+
+// An element of a packed factor: the earlier term in its upper half, and the later in its lower.
+enum class Pair : uint32_t {};
+
+#if HWY_TARGET == HWY_AVX3
+// Two fused multiply-adds, the upper halves' first. Only some of this target's processors have it.
+NDF_INLINE Vec<float> FmaOfPairs(Vec<float> a, Vec<float> b, Vec<float> sum) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+}
+
+// Pairs each line with the next if `joins`, and otherwise each element with the next.
+bool PairLines(const uint16_t* from, int64_t stride, int64_t lines, int64_t length, bool joins,
+               float* to, int64_t to_stride) {
+  const Tag<uint16_t> words;
+  const Tag<uint32_t> pairs;
+  // The least magnitude, less one, so that zeros wrap around to the top.
+  auto least = hn::Set(words, 0xffff);
+  const auto put = [&](Vec<uint32_t> x, float* at) NDF_INLINE_LAMBDA {
+    least = hn::Min(least, (As<uint16_t>(x) & Like(least, 0x7fff)) - Like(least, 1));
+    StoreLanes(FromBits(x), at);
+  };
+  const auto along_line = [&](int64_t step, const auto& body) NDF_INLINE_LAMBDA {
+    int64_t i = 0;
+    for (; i + step <= length; i += step) body(i, step);
+    if (i < length) body(i, length - i);
+  };
+  for (int64_t line = 0; line < lines; line += joins ? 2 : 1, to += to_stride) {
+    const uint16_t* first = from + line * stride;
+    if (!joins) {
+      along_line(kLanes<uint16_t>, [&](int64_t i, int64_t count) NDF_INLINE_LAMBDA {
+        put(hn::RotateRight<16>(As<uint32_t>(hn::LoadN(words, first + i, count))), to + i / 2);
+      });
+      continue;
+    }
+    along_line(kLanes<float>, [&](int64_t i, int64_t count) NDF_INLINE_LAMBDA {
+      const auto load = [&](const uint16_t* at) NDF_INLINE_LAMBDA {
+        return hn::PromoteTo(pairs, hn::LoadN(HalfWords(), at + i, count));
+      };
+      const auto later = line + 1 < lines ? load(first + stride) : hn::Zero(pairs);
+      put(hn::ShiftLeft<16>(load(first)) | later, to + i);
+    });
+  }
+  // From 2^-55 up, every term is a multiple of 2^-124, and so is every sum.
+  constexpr int kLeastSafe = (127 - 55) << 7;
+  return hn::AllFalse(words, least < Like(least, kLeastSafe - 1));
+}
+
+bool PackPairs(const Matrix& from, int64_t rows, int64_t cols, bool pairs_rows, float* to,
+               int64_t to_stride) {
+  const auto* data = reinterpret_cast<const uint16_t*>(from.data);
+  const int64_t leading = from.layout.leading;
+  if (!from.layout.is_transposed) {
+    return PairLines(data, leading, rows, cols, pairs_rows, to, to_stride);
+  }
+  // The pairs are made first, and then transposed whole.
+  alignas(kVectorBytes) std::array<float, kLanes<float> * kProductBlock> paired;
+  const int64_t per_col = pairs_rows ? 1 : 2;
+  bool is_safe = true;
+  for (int64_t col = 0; col < cols; col += per_col * kLanes<float>) {
+    const int64_t lines = std::min(per_col * kLanes<float>, cols - col);
+    is_safe &= PairLines(data + col * leading, leading, lines, rows, !pairs_rows, paired.data(),
+                         kProductBlock);
+    PackColumns(paired.data(), kProductBlock, pairs_rows ? DivideUp(rows, 2) : rows,
+                DivideUp(lines, per_col), to + col / per_col, to_stride);
+  }
+  return is_safe;
+}
+#endif
+
 // ---- Tiles ----
 
 template <class T, int kRows, int kVectors>
@@ -277,8 +352,8 @@ NDF_INLINE void PrefetchBurst(Lookahead& ahead) {
   }
 }
 
-// Runs the strip's panels [begin, end), in tiles of kVectors.
-template <class T, int kRows, int kVectors>
+// Runs the strip's panels [begin, end), in tiles of kVectors. b's elements are of type S.
+template <class T, class S, int kRows, int kVectors>
 void MultiplyTiles(const Strip<T>& strip, int64_t begin, int64_t end, Lookahead& lookahead) {
   const Tag<T> d;
   constexpr int64_t kPanelCols = kPanelVectors * kLanes<T>;
@@ -301,14 +376,25 @@ void MultiplyTiles(const Strip<T>& strip, int64_t begin, int64_t end, Lookahead&
     }
 
     const T* a = strip.a;
-    const T* b = strip.b + panel * strip.panel_stride;
+    const S* b = reinterpret_cast<const S*>(strip.b) + panel * strip.panel_stride;
     for (int64_t steps = strip.depth; steps > 0; steps -= Lookahead::kPeriod) {
       PrefetchBurst(ahead);
       int64_t count = std::min(steps, Lookahead::kPeriod);
 #pragma GCC unroll 1
       do {
+        // A 16-bit b is read where it lies, too slowly for the processor to prefetch far enough.
+        if constexpr (kIsHalf<S>) {
+          for (int64_t col = 0; col < tile.kCols; col += kCacheLineBytes / sizeof(S)) {
+            __builtin_prefetch(b + kPrefetchDistance<S> + col, 0, 2);
+          }
+        }
         tile.ForEach([&](Vec<T>& sum, int row, int64_t col) NDF_INLINE_LAMBDA {
-          sum = Fma(hn::Set(d, a[row * a_row_stride]), LoadLanes(b + col), sum);
+          const Vec<T> x = hn::Set(d, a[row * a_row_stride]);
+          if constexpr (std::is_same_v<S, Pair>) {
+            sum = FmaOfPairs(x, LoadLanes(reinterpret_cast<const T*>(b + col)), sum);
+          } else {
+            sum = Fma(x, LoadLanes(b + col), sum);
+          }
         });
         Advance(a, a_step);
         Advance(b, b_step);
@@ -328,35 +414,44 @@ template <class T>
 using TileKernel = void (*)(const Strip<T>&, int64_t, int64_t, Lookahead&);
 
 // By the number of rows, less one, and then of vectors.
-template <class T, int... kIndex>
+template <class T, class S, int... kIndex>
 constexpr auto TileKernels(std::integer_sequence<int, kIndex...> /*indices*/) {
   const auto kernel = []<int kRows, int kVectors>() -> TileKernel<T> {
-    if constexpr (kRows <= TileRows(kVectors)) return MultiplyTiles<T, kRows, kVectors>;
+    if constexpr (kRows <= TileRows(kVectors)) return MultiplyTiles<T, S, kRows, kVectors>;
     return nullptr;
   };
   return std::array{
       kernel.template operator()<kIndex / kPanelVectors + 1, kIndex % kPanelVectors + 1>()...};
 }
 
-template <class T>
-void MultiplyStrip(const Strip<T>& strip, Lookahead& lookahead) {
+// Runs the strip's panels from `begin` on.
+template <class T, class S>
+void MultiplyPanels(const Strip<T>& strip, int64_t begin, Lookahead& lookahead) {
   static constexpr auto kKernels =
-      TileKernels<T>(std::make_integer_sequence<int, TileRows(1) * kPanelVectors>());
+      TileKernels<T, S>(std::make_integer_sequence<int, TileRows(1) * kPanelVectors>());
   const TileKernel<T>* by_width = &kKernels[(strip.rows - 1) * kPanelVectors];
   const int64_t vectors = DivideUp(strip.cols, kLanes<T>);
   const int64_t whole = vectors / kPanelVectors;
   const int64_t rest = vectors % kPanelVectors;
-  int64_t done = 0;
-  // Very few rows need wider tiles to keep enough chains in flight, which adjacent panels allow.
-  if constexpr (HWY_NATIVE_FMA) {
-    if (strip.rows <= 2 && strip.panel_stride == kPanelVectors * kLanes<T>) {
-      done = whole - whole % (8 / kPanelVectors);
-      (strip.rows == 1 ? MultiplyTiles<T, 1, 8> : MultiplyTiles<T, 2, 4>)(strip, 0, done,
-                                                                          lookahead);
-    }
-  }
-  if (whole > done) by_width[kPanelVectors - 1](strip, done, whole, lookahead);
+  if (whole > begin) by_width[kPanelVectors - 1](strip, begin, whole, lookahead);
   if (rest > 0) by_width[rest - 1](strip, whole, whole + 1, lookahead);
+}
+
+template <class T>
+void MultiplyStrip(const Strip<T>& strip, Lookahead& lookahead) {
+  if constexpr (HWY_TARGET == HWY_AVX3 && std::is_same_v<T, float>) {
+    if (strip.is_paired) return MultiplyPanels<T, Pair>(strip, 0, lookahead);
+  }
+  int64_t done = 0;
+  if (strip.rows <= kWideTileRows && strip.panel_stride == kPanelVectors * kLanes<T>) {
+    done = strip.cols / (kWideTileVectors * kLanes<T>)*(kWideTileVectors / kPanelVectors);
+    VisitStored<T>(strip.b_dtype, [&]<class S>() NDF_INLINE_LAMBDA {
+      const TileKernel<T> wide = strip.rows == 1 ? MultiplyTiles<T, S, 1, kWideTileVectors>
+                                                 : MultiplyTiles<T, S, 2, kWideTileVectors / 2>;
+      wide(strip, 0, done, lookahead);
+    });
+  }
+  MultiplyPanels<T, T>(strip, done, lookahead);
 }
 
 template <class T>
@@ -369,7 +464,7 @@ int64_t StripRows(int64_t cols) {
 // A chain waits for each of its steps, so very few rows take several vectors of columns at once.
 constexpr int FewVectors(int rows) { return std::max((kVectorBytes == 32 ? 4 : 2) / rows, 1); }
 
-template <class T, class S, int kRows>
+template <class T, class S, int kRows, int kVectors>
 void MultiplyTransposed(const FewRows<T>& task) {
   const Tag<T> d;
   // A pair of bfloat16 is transposed as one element, and then split.
@@ -378,10 +473,11 @@ void MultiplyTransposed(const FewRows<T>& task) {
   constexpr int kSide = kLanes<T> * (kIsPaired ? 2 : 1);
   // Lines may share a set of the cache, so a step finishes with a cache line of each.
   constexpr int kStep = kCacheLineBytes / sizeof(S);
-  constexpr int kVectors = FewVectors(kRows);
   constexpr int64_t kCols = kVectors * kLanes<T>;
+  // For one row and a cached b, loads set the pace, and prefetches would only add to them.
+  constexpr bool kPrefetches = kRows > 1 || kVectors < FewVectors(1);
   const int64_t leading = task.b.layout.leading;
-  const int64_t distance = std::min(int64_t{8} * kStep, task.depth);
+  const int64_t distance = std::min(kPrefetchDistance<S>, task.depth);
 
   for (int64_t col = 0; col < task.cols; col += kCols) {
     const auto* lines = reinterpret_cast<const S*>(task.b.At(0, col));
@@ -403,7 +499,7 @@ void MultiplyTransposed(const FewRows<T>& task) {
           }
           from = edge.data();
           stride = kStep;
-        } else if (kRows > 1) {  // With one row, the processor prefetches as well for less.
+        } else if (kPrefetches) {
           const S* next = lines + (i + distance + (i + distance < task.depth ? 0 : wrap));
           NDF_UNROLL
           for (int line = 0; line < kCols; line += 2, Advance(next, 2 * leading)) {
@@ -420,7 +516,7 @@ void MultiplyTransposed(const FewRows<T>& task) {
               sum = Fma(hn::Set(d, a[row * kProductBlock + term]), right, sum);
             }
           };
-#pragma GCC unroll 1
+#pragma GCC unroll 2
           for (int first = 0; first < kStep; first += kSide) {
             const auto columns =
                 LoadTransposed<T, Unit>(from + v * kLanes<T> * stride + first, stride);
@@ -450,8 +546,11 @@ void MultiplyFewRows(const FewRows<T>& task) {
   if constexpr (kRows < kFewRows) {
     if (task.rows > kRows) return MultiplyFewRows<T, FewRows<T>::Padded(kRows + 1)>(task);
   }
-  VisitStored<T>(task.b.dtype,
-                 [&]<class S>() NDF_INLINE_LAMBDA { MultiplyTransposed<T, S, kRows>(task); });
+  VisitStored<T>(task.b.dtype, [&]<class S>() NDF_INLINE_LAMBDA {
+    // DRAM serves fewer lines at once better.
+    if (kRows == 1 && task.is_in_dram) return MultiplyTransposed<T, S, 1, FewVectors(2)>(task);
+    MultiplyTransposed<T, S, kRows, FewVectors(kRows)>(task);
+  });
 }
 
 // ---- Dot products ----
@@ -509,7 +608,19 @@ constexpr GemmKernels<T> kKernels = {
     .sum_blocks = SumBlocks<T>,
 };
 
-const GemmKernels<float>& FloatKernels() { return kKernels<float>; }
+const GemmKernels<float>& FloatKernels() {
+#if HWY_TARGET == HWY_AVX3
+  static constexpr GemmKernels<float> kWithPairs = [] {
+    GemmKernels<float> kernels = kKernels<float>;
+    kernels.pack_pairs = PackPairs;
+    return kernels;
+  }();
+  // The instruction's gain was measured only on AMD's cores.
+  if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd")) return kWithPairs;
+#endif
+  return kKernels<float>;
+}
+
 const GemmKernels<double>& DoubleKernels() { return kKernels<double>; }
 
 }  // namespace

@@ -12,6 +12,10 @@ namespace ndforge::cpu {
 
 inline constexpr int64_t kCacheLineBytes = 64;
 
+// Very few rows need wider tiles than a panel, to keep enough chains in flight.
+inline constexpr int kWideTileRows = 2;
+inline constexpr int kWideTileVectors = 8;
+
 // Memory that is needed next, which a kernel prefetches while it computes.
 struct Lookahead {
   static constexpr int64_t kPeriod = 8;  // A tile's steps along k between two bursts.
@@ -42,10 +46,13 @@ struct Strip {
   const T* a;
   MatrixLayout a_layout;
   // Each tile has a panel of b, whose rows are padded to whole vectors.
-  const T* b;
+  const std::byte* b;
   int64_t b_stride;
   int64_t panel_stride;
   Totals<T> totals;
+  // A 16-bit b takes at most kWideTileRows rows, adjacent panels, and whole wide tiles.
+  DType b_dtype = kDTypeOf<T>;
+  bool is_paired = false;  // Whether a and b come from pack_pairs, and `depth` counts pairs.
   // A block may be run in slices, between which its sums wait in `chains`.
   T* chains = nullptr;
   bool resumes = false;
@@ -63,6 +70,7 @@ struct FewRows {
   int64_t depth;  // Any number of blocks.
   const T* a;     // For each block, the padded rows, each with kProductBlock elements or zeros.
   Matrix b;
+  bool is_in_dram;  // Whether the whole of b is too large to stay in a cache.
   Totals<T> totals;
 };
 
@@ -80,6 +88,11 @@ struct GemmKernels {
   void (*multiply_few_rows)(const FewRows<T>& task);
   // Converts the start of a matrix to row-major T, and pads its rows to whole vectors with zeros.
   void (*pack)(const Matrix& from, int64_t rows, int64_t cols, T* to, int64_t to_stride);
+  // Null, unless the processor does two steps of a chain of bfloat16 in one instruction. Packs as
+  // above, but with two adjacent rows, or else columns, in each element. Returns false if a value
+  // is so small that a sum could be subnormal, which that instruction would flush to zero.
+  bool (*pack_pairs)(const Matrix& from, int64_t rows, int64_t cols, bool pairs_rows, T* to,
+                     int64_t to_stride) = nullptr;
   // The sum of each of the first `blocks` whole blocks of a dot product of contiguous vectors.
   void (*sum_blocks)(DType dtype, const std::byte* a, const std::byte* b, int64_t blocks, T* sums);
 };

@@ -12,9 +12,14 @@ namespace {
 constexpr int64_t kBandRows = 48;
 // An operand that spans no more than this stays in the first-level cache without being packed.
 constexpr int64_t kCompactBytes = int64_t{32} << 10;
+// About the share of a last-level cache that an operand can count on.
+constexpr int64_t kLastCacheBytes = int64_t{24} << 20;
 // Up to this many rows, packing a row-major b costs more than it saves.
 constexpr int64_t kMaxSlicedRows = 32;
 constexpr int64_t kMaxSlice = 16;
+
+// RoundUp for a power of two. A batch of small products has no time to divide.
+int64_t Align(int64_t count, int64_t unit) { return (count + unit - 1) & -unit; }
 
 // Spreads a window's prefetches over `steps` steps of tiles along k.
 template <class T>
@@ -34,6 +39,11 @@ Lookahead LookAt(const Factor<T>& x, Window window, int64_t steps) {
 template <class T>
 bool IsReadable(const Factor<T>& x) {
   return x.gather == nullptr && x.dtype == kDTypeOf<T>;
+}
+
+template <class T>
+bool IsPlainBFloat16(const Factor<T>& x) {
+  return x.gather == nullptr && x.dtype == DType::kBFloat16;
 }
 
 // Whether that many of a factor's lines lie close together.
@@ -71,26 +81,45 @@ void CopyMatrix(const Matrix& to, const Matrix& from, int64_t rows, int64_t cols
 template <class T>
 class PartMultiplier<T>::Part {
  public:
-  Part(const PartMultiplier& plan, const Gemm<T>& gemm, Window window, T* workspace)
+  Part(const PartMultiplier& plan, const Gemm<T>& gemm, Window window, T* workspace, bool is_paired)
       : plan_(plan),
         kernels_(plan.kernels_),
         gemm_(gemm),
         window_(window),
-        width_(RoundUp(window.cols, kernels_.lanes)),
-        panels_(DivideUp(window.cols, kernels_.panel_cols)),
+        is_paired_(is_paired),
+        width_(Align(window.cols, kernels_.lanes)),
+        panels_(ElementsIn(window.cols + kernels_.panel_cols - 1, kernels_.panel_cols)),
         strip_rows_(kernels_.strip_rows(window.cols)),
         packed_b_(workspace),
         packed_a_(workspace + plan.packed_a_),
         chains_(workspace + plan.chains_),
         staged_(workspace + plan.staged_) {}
 
-  void RunPanels() const {
+  // Returns false if pairs could have given other bits. The part must then be run without them.
+  bool Run(GemmMethod method) {
+    switch (method) {
+      case GemmMethod::kPanels: RunPanels(); break;
+      case GemmMethod::kSlices: RunSlices(); break;
+      case GemmMethod::kFewRows: RunFewRows(); break;
+    }
+    return is_exact_;
+  }
+
+ private:
+  void RunPanels() {
     const Factor<T>& b = gemm_.b;
-    const bool packs_b = !CanReadB() || !IsCompact(b, gemm_.k);
+    const bool packs_b = !IsReadable(b) || b.layout.is_transposed || width_ != window_.cols ||
+                         !IsCompact(b, gemm_.k);
     for (int64_t first = 0; first < gemm_.k; first += plan_.depth_) {
       const int64_t last = std::min(first + plan_.depth_, gemm_.k);
       for (int64_t i = first; packs_b && i < last; i += kProductBlock) {
-        PackB(i, std::min(kProductBlock, last - i), packed_b_ + (i - first) * PackedWidth());
+        PackB(i, std::min(kProductBlock, last - i), packed_b_ + Steps(i - first) * PackedWidth());
+      }
+      // With few rows to pass it, b is the larger factor, and the one to wait for.
+      if (packs_b && window_.rows <= 4 * kBandRows && window_.cols > window_.rows) {
+        const Window next{last, window_.col, std::min(plan_.depth_, gemm_.k - last), window_.cols};
+        next_b_ =
+            LookAt(b, next, DivideUp(window_.rows, strip_rows_) * panels_ * Steps(last - first));
       }
       for (int64_t band = 0; band < window_.rows;) {
         const int64_t left = window_.rows - band;
@@ -104,24 +133,28 @@ class PartMultiplier<T>::Part {
     }
   }
 
-  void RunSlices() const {
-    const bool packs_b = !CanReadB();
-    const int64_t slice = window_.rows <= 2 ? kMaxSlice / 2 : kMaxSlice;
+  void RunSlices() {
+    const bool is_wide = gemm_.m <= kWideTileRows;
+    const bool packs_b = !is_wide && !IsReadable(gemm_.b);
+    int64_t slice = is_wide && IsReadable(gemm_.b) ? kMaxSlice / 2 : kMaxSlice;
+    if (is_paired_) slice *= 2;
     const int64_t tiles = DivideUp(window_.rows, strip_rows_) * panels_;
     Strip<T> strip{};
     strip.cols = window_.cols;
+    strip.is_paired = is_paired_;
     for (int64_t block = 0; block < gemm_.k; block += kProductBlock) {
       const int64_t end = std::min(block + kProductBlock, gemm_.k);
       const Matrix a = ReadA(0, window_.rows, block, end - block, !IsReadable(gemm_.a));
       strip.a_layout = a.layout;
       for (int64_t i = block; i < end; i += slice) {
-        strip.depth = std::min(slice, end - i);
+        const int64_t depth = std::min(slice, end - i);
+        strip.depth = Steps(depth);
         strip.resumes = i > block;
         strip.suspends = i + slice < end;
         if (packs_b) {
-          Pack(gemm_.b, {i, window_.col, strip.depth, window_.cols}, packed_b_,
+          Pack(gemm_.b, {i, window_.col, depth, window_.cols}, true, packed_b_,
                width_ + kernels_.lanes);
-          strip.b = packed_b_;
+          strip.b = reinterpret_cast<const std::byte*>(packed_b_);
           strip.b_stride = width_ + kernels_.lanes;
           strip.panel_stride = kernels_.panel_cols;
         } else {
@@ -129,11 +162,10 @@ class PartMultiplier<T>::Part {
         }
         const Window next{i + slice, window_.col, std::min(slice, gemm_.k - i - slice), strip.cols};
         // Where loads set the pace, prefetches would only add to them.
-        Lookahead ahead =
-            window_.rows > 2 || packs_b ? LookAt(gemm_.b, next, tiles * slice) : Lookahead();
+        Lookahead ahead = is_wide ? Lookahead() : LookAt(gemm_.b, next, tiles * strip.depth);
         for (int64_t row = 0; row < window_.rows; row += strip.rows) {
           strip.rows = NextRows(window_.rows - row, strip_rows_);
-          strip.a = reinterpret_cast<const T*>(a.At(row, i - block));
+          strip.a = reinterpret_cast<const T*>(a.At(row, Steps(i - block)));
           strip.chains = chains_ + row * width_;
           strip.totals = TotalsAt(row, 0, block, end);
           kernels_.multiply_strip(strip, ahead);
@@ -143,7 +175,7 @@ class PartMultiplier<T>::Part {
     Unstage(0, window_.rows, 0);
   }
 
-  void RunFewRows() const {
+  void RunFewRows() {
     const int64_t padded_rows = FewRows<T>::Padded(window_.rows);
     for (int64_t first = 0; first < gemm_.k; first += plan_.depth_) {
       const int64_t last = std::min(first + plan_.depth_, gemm_.k);
@@ -152,32 +184,37 @@ class PartMultiplier<T>::Part {
         const int64_t depth = std::min(kProductBlock, last - i);
         const int64_t whole_rows = depth == kProductBlock ? window_.rows : 0;
         std::fill(to + whole_rows * kProductBlock, to + padded_rows * kProductBlock, T{});
-        Pack(gemm_.a, {window_.row, i, window_.rows, depth}, to, kProductBlock);
+        Pack(gemm_.a, {window_.row, i, window_.rows, depth}, false, to, kProductBlock);
       }
       kernels_.multiply_few_rows({.rows = window_.rows,
                                   .cols = window_.cols,
                                   .depth = last - first,
                                   .a = packed_b_,
                                   .b = From(gemm_.b, first, window_.col),
+                                  .is_in_dram = IsInDram(),
                                   .totals = TotalsAt(0, 0, first, last)});
     }
     Unstage(0, window_.rows, 0);
   }
 
- private:
   static Matrix From(const Matrix& x, int64_t row, int64_t col) {
     return {x.At(row, col), x.dtype, x.layout};
   }
 
-  bool CanReadB() const {
-    return IsReadable(gemm_.b) && !gemm_.b.layout.is_transposed && width_ == window_.cols;
-  }
+  // The steps of a tile over that much of k.
+  int64_t Steps(int64_t depth) const { return is_paired_ ? DivideUp(depth, 2) : depth; }
+
+  bool IsInDram() const { return gemm_.n * gemm_.k * ItemSize(gemm_.b.dtype) > kLastCacheBytes; }
 
   int64_t PanelWidth() const { return std::min(width_, kernels_.panel_cols); }
   int64_t PackedWidth() const { return panels_ * PanelWidth(); }
 
-  void Pack(const Factor<T>& x, Window window, T* to, int64_t stride) const {
+  void Pack(const Factor<T>& x, Window window, bool is_b, T* to, int64_t stride) {
     const auto [row, col, rows, cols] = window;
+    if (is_paired_) {
+      is_exact_ &= kernels_.pack_pairs(From(x, row, col), rows, cols, is_b, to, stride);
+      return;
+    }
     if (x.gather == nullptr) return kernels_.pack(From(x, row, col), rows, cols, to, stride);
     const int64_t padding = RoundUp(cols, kernels_.lanes) - cols;
     for (int64_t i = 0; padding > 0 && i < rows; ++i)
@@ -188,15 +225,15 @@ class PartMultiplier<T>::Part {
   }
 
   // Lays out up to one block of b's rows as panels.
-  void PackB(int64_t first, int64_t depth, T* to) const {
+  void PackB(int64_t first, int64_t depth, T* to) {
     const int64_t width = PanelWidth();
     // A row-major b is read along its rows, a few at a time.
-    const int64_t step = gemm_.b.layout.is_transposed || panels_ == 1 ? depth : 8;
+    const int64_t step = gemm_.b.layout.is_transposed || panels_ == 1 ? depth : kMaxSlice;
     for (int64_t i = 0; i < depth; i += step) {
       for (int64_t col = 0; col < window_.cols; col += width) {
         const Window piece{first + i, window_.col + col, std::min(step, depth - i),
                            std::min(width, window_.cols - col)};
-        Pack(gemm_.b, piece, to + col * depth + i * width, width);
+        Pack(gemm_.b, piece, true, to + col * Steps(depth) + Steps(i) * width, width);
       }
     }
   }
@@ -204,41 +241,48 @@ class PartMultiplier<T>::Part {
   // Points the strip at b's rows from `first` on: in `packed`, or if that is null where they lie.
   void PointAtB(Strip<T>& strip, int64_t first, const T* packed) const {
     if (packed != nullptr) {
-      strip.b = packed;
+      strip.b = reinterpret_cast<const std::byte*>(packed);
       strip.b_stride = PanelWidth();
       strip.panel_stride = strip.depth * PanelWidth();
     } else {
-      strip.b = reinterpret_cast<const T*>(gemm_.b.At(first, window_.col));
+      strip.b = gemm_.b.At(first, window_.col);
+      strip.b_dtype = gemm_.b.dtype;
       strip.b_stride = gemm_.b.layout.leading;
       strip.panel_stride = kernels_.panel_cols;
     }
   }
 
   // The part's rows from `row` on, over up to one block.
-  Matrix ReadA(int64_t row, int64_t rows, int64_t first, int64_t depth, bool packs) const {
+  Matrix ReadA(int64_t row, int64_t rows, int64_t first, int64_t depth, bool packs) {
     if (!packs) return From(gemm_.a, window_.row + row, first);
     // One vector more keeps the rows out of each other's sets in the cache.
-    const int64_t stride = RoundUp(depth, kernels_.lanes) + kernels_.lanes;
-    Pack(gemm_.a, {window_.row + row, first, rows, depth}, packed_a_, stride);
+    const int64_t stride = Align(Steps(depth), kernels_.lanes) + kernels_.lanes;
+    Pack(gemm_.a, {window_.row + row, first, rows, depth}, false, packed_a_, stride);
     return {reinterpret_cast<std::byte*>(packed_a_), kDTypeOf<T>, {false, stride}};
   }
 
   // Multiplies the part's rows [begin, end) over [first, last) of k.
   void RunBand(int64_t begin, int64_t end, int64_t first, int64_t last, int64_t origin,
-               bool is_b_packed) const {
+               bool is_b_packed) {
     const Factor<T>& a = gemm_.a;
     const bool is_by_rows = a.gather == nullptr && !a.layout.is_transposed;
-    const bool is_compact = IsCompact(a, is_by_rows ? window_.rows : gemm_.k);
+    // Very short lines are read in the order of their addresses, however many there are.
+    const bool is_compact =
+        a.gather == nullptr &&
+        (IsCompact(a, is_by_rows ? window_.rows : gemm_.k) || IsCompact(a, kProductBlock));
     const bool packs_a = !IsReadable(a) || !(is_by_rows || is_compact);
     Strip<T> strip{};
     strip.cols = window_.cols;
+    strip.is_paired = is_paired_;
     // A row-major a is followed along k one tile of rows at a time, which reads it in order.
     for (int64_t group = begin; group < end;) {
-      const int64_t rows = is_by_rows ? NextRows(end - group, strip_rows_) : end - group;
+      const int64_t rows =
+          is_by_rows && !is_compact ? NextRows(end - group, strip_rows_) : end - group;
       for (int64_t i = first; i < last; i += kProductBlock) {
-        strip.depth = std::min(kProductBlock, last - i);
-        PointAtB(strip, i, is_b_packed ? packed_b_ + (i - first) * PackedWidth() : nullptr);
-        const Matrix left = ReadA(group, rows, i, strip.depth, packs_a);
+        const int64_t depth = std::min(kProductBlock, last - i);
+        strip.depth = Steps(depth);
+        PointAtB(strip, i, is_b_packed ? packed_b_ + Steps(i - first) * PackedWidth() : nullptr);
+        const Matrix left = ReadA(group, rows, i, depth, packs_a);
         strip.a_layout = left.layout;
         Lookahead ahead;
         if (!is_compact) {
@@ -253,8 +297,8 @@ class PartMultiplier<T>::Part {
         for (int64_t row = 0; row < rows; row += strip.rows) {
           strip.rows = NextRows(rows - row, strip_rows_);
           strip.a = reinterpret_cast<const T*>(left.At(row, 0));
-          strip.totals = TotalsAt(group + row, origin, i, i + strip.depth);
-          kernels_.multiply_strip(strip, ahead);
+          strip.totals = TotalsAt(group + row, origin, i, i + depth);
+          kernels_.multiply_strip(strip, next_b_.burst > 0 ? next_b_ : ahead);
         }
       }
       group += rows;
@@ -285,6 +329,9 @@ class PartMultiplier<T>::Part {
   const GemmKernels<T>& kernels_;
   const Gemm<T>& gemm_;
   Window window_;
+  bool is_paired_;
+  bool is_exact_ = true;
+  Lookahead next_b_;
   int64_t width_;  // In whole vectors.
   int64_t panels_;
   int64_t strip_rows_;
@@ -299,19 +346,26 @@ PartMultiplier<T>::PartMultiplier(const GemmKernels<T>& kernels, const Gemm<T>& 
     : kernels_(kernels),
       k_(gemm.k),
       is_staged_(gemm.c.dtype != kDTypeOf<T> || gemm.c.layout.is_transposed),
-      max_cols_(kernels.cache_bytes / int64_t{sizeof(T)} / kProductBlock) {
+      tries_pairs_(kernels.pack_pairs != nullptr && IsPlainBFloat16(gemm.a) &&
+                   IsPlainBFloat16(gemm.b) && gemm.m > kWideTileRows),
+      max_cols_(kernels.cache_bytes / int64_t{sizeof(T)} / kProductBlock),
+      col_unit_(kernels.panel_cols) {
   const Factor<T>& b = gemm.b;
   if (b.gather != nullptr) return;
   if (b.layout.is_transposed) {
     if (gemm.m > kernels.few_rows || gemm.n < kernels.few_cols) return;
     method_ = GemmMethod::kFewRows;
+    tries_pairs_ = false;
     max_cols_ = 4096;
+    col_unit_ = kernels.few_cols;
   } else if (gemm.m <= kMaxSlicedRows && gemm.n > kernels.panel_cols && !IsCompact(b, gemm.k)) {
     method_ = GemmMethod::kSlices;
-    // The waiting sums should stay near the first-level cache, and so should a converted slice.
-    const int64_t bytes =
-        std::min(2 * kCompactBytes / gemm.m, kCompactBytes / (IsReadable(b) ? 2 : 8));
-    max_cols_ = RoundUp(bytes / int64_t{sizeof(T)}, kernels.panel_cols);
+    const bool is_wide = gemm.m <= kWideTileRows;
+    col_unit_ = (is_wide && !IsReadable(b) ? kWideTileVectors : 1) * kernels.lanes;
+    // The waiting sums should stay near the first-level cache, and so should a packed slice.
+    int64_t bytes = 2 * kCompactBytes / gemm.m;
+    if (!is_wide) bytes = std::min(bytes, kCompactBytes / (IsReadable(b) ? 2 : 8));
+    max_cols_ = RoundUp(bytes / int64_t{sizeof(T)}, col_unit());
   }
 }
 
@@ -322,15 +376,14 @@ int64_t PartMultiplier<T>::max_rows() const {
 
 template <class T>
 int64_t PartMultiplier<T>::col_unit() const {
-  return std::max(kernels_.panel_cols, method_ == GemmMethod::kFewRows ? kernels_.few_cols : 0);
+  return std::max(kernels_.panel_cols, col_unit_);
 }
 
 template <class T>
 int64_t PartMultiplier<T>::Reserve(int64_t rows, int64_t cols) {
   const int64_t lanes = kernels_.lanes;
   const int64_t width = RoundUp(cols, cols < kernels_.panel_cols ? lanes : kernels_.panel_cols);
-  // The other methods leave their last columns to panels.
-  const int64_t packed_width = method_ == GemmMethod::kPanels ? width : kernels_.few_cols;
+  const int64_t packed_width = method_ == GemmMethod::kPanels ? width : col_unit_;
   const int64_t most_blocks =
       kernels_.cache_bytes / int64_t{sizeof(T)} / kProductBlock / packed_width;
   const int64_t blocks = DivideUp(k_, kProductBlock);
@@ -347,18 +400,18 @@ int64_t PartMultiplier<T>::Reserve(int64_t rows, int64_t cols) {
 
 template <class T>
 void PartMultiplier<T>::Run(const Gemm<T>& gemm, Window part, T* workspace) const {
-  if (method_ != GemmMethod::kPanels) {
-    const bool is_sliced = method_ == GemmMethod::kSlices;
-    Window whole = part;
-    whole.cols -= part.cols % (is_sliced ? kernels_.lanes : kernels_.few_cols);
-    if (whole.cols > 0) {
-      const Part runner(*this, gemm, whole, workspace);
-      is_sliced ? runner.RunSlices() : runner.RunFewRows();
-    }
-    part.col += whole.cols;
-    part.cols -= whole.cols;
-  }
-  if (part.cols > 0) Part(*this, gemm, part, workspace).RunPanels();
+  const int64_t own = method_ == GemmMethod::kPanels ? 0 : part.cols - part.cols % col_unit_;
+  RunWith(method_, gemm, {part.row, part.col, part.rows, own}, workspace);
+  RunWith(GemmMethod::kPanels, gemm, {part.row, part.col + own, part.rows, part.cols - own},
+          workspace);
+}
+
+template <class T>
+void PartMultiplier<T>::RunWith(GemmMethod method, const Gemm<T>& gemm, Window part,
+                                T* workspace) const {
+  if (part.cols == 0) return;
+  if (tries_pairs_ && Part(*this, gemm, part, workspace, true).Run(method)) return;
+  Part(*this, gemm, part, workspace, false).Run(method);
 }
 
 template class PartMultiplier<float>;

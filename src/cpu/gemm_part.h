@@ -38,11 +38,15 @@ class PartMultiplier {
  private:
   class Part;
 
+  void RunWith(GemmMethod method, const Gemm<T>& gemm, Window part, T* workspace) const;
+
   const GemmKernels<T>& kernels_;
   GemmMethod method_ = GemmMethod::kPanels;
   int64_t k_;
   bool is_staged_;  // Whether totals are kept in the workspace, as c has another dtype or layout.
+  bool tries_pairs_;
   int64_t max_cols_;
+  int64_t col_unit_;   // The method takes whole ones, and leaves other columns to panels.
   int64_t depth_ = 0;  // How much of k is packed at once. A multiple of the block.
   // Where these start in the workspace, after the packed b.
   int64_t packed_a_ = 0;

@@ -27,8 +27,10 @@ void MultiplyPlainly(const Product p, const void* a_data, const void* b_data, vo
   for (int64_t row = 0; row < p.m; ++row) {
     const T* a = static_cast<const T*>(a_data) + p.a.OffsetOf(row, 0);
     T* __restrict c = static_cast<T*>(c_data) + p.c.OffsetOf(row, 0);
-    // Real floats keep their order of blocks, which the loop below has not.
-    if (std::is_floating_point_v<T> || p.b.is_transposed || p.n < 16) {
+    // Real floats keep their blocks, which the loop below lacks. How a complex row is cut into
+    // tiles must not change its rounding.
+    const int64_t width = kIsComplex<T> ? p.b.leading : p.n;
+    if (std::is_floating_point_v<T> || p.b.is_transposed || width < 16) {
       for (int64_t col = 0; col < p.n; ++col) {
         c[col] = DotProduct(a, p.a.col_stride(), b + p.b.OffsetOf(0, col), p.b.row_stride(), p.k);
       }
@@ -81,12 +83,10 @@ struct ResultTiling {
   int64_t grain = 1;
 };
 
-// Halves the tiles until they fit the cache, and there are enough to share. The shape alone
-// decides, since the rounding of complex numbers depends on it.
+// Halves the tiles until they fit the cache, and there are enough to share.
 ResultTiling CutIntoTiles(const Product& p, int64_t batch) {
   constexpr int64_t kLeastSide = 32;
   constexpr int64_t kCachedSide = 256;
-  constexpr int64_t kEnoughTiles = 64;
   ResultTiling tiling{.rows = p.m, .cols = p.n};
   for (;;) {
     // Reading an element takes as long as a few multiplications, and starting as many.
@@ -97,7 +97,8 @@ ResultTiling CutIntoTiles(const Product& p, int64_t batch) {
       return tiling;
     }
     int64_t& side = tiling.rows > tiling.cols ? tiling.rows : tiling.cols;
-    if (side < 2 * kLeastSide || (side <= kCachedSide && batch * tiling.count() >= kEnoughTiles))
+    if (side < 2 * kLeastSide ||
+        (side <= kCachedSide && batch * tiling.count() >= int64_t{2} * NumThreads()))
       return tiling;
     side = RoundUp(DivideUp(side, 2), 16);
     tiling.down = DivideUp(p.m, tiling.rows);

@@ -33,9 +33,10 @@ T OrderedDot(const double* a, const double* b, int64_t k) {
 // A layer's operands, with values of many magnitudes, and its results by the definition.
 class Layer {
  public:
-  Layer(Sizes sizes, NDFDType dtype)
+  Layer(Sizes sizes, NDFDType dtype, int exponent = 0)
       : sizes_(sizes),
         dtype_(dtype),
+        exponent_(exponent),
         x_(Noise(sizes.m * sizes.k, 1)),
         weight_(Noise(sizes.n * sizes.k, 2)),
         bias_(Noise(sizes.n, 3)) {
@@ -71,7 +72,7 @@ class Layer {
     for (double& value : values) {
       const uint64_t word = words();
       value = std::ldexp(static_cast<double>(static_cast<int64_t>(word)),
-                         -63 - static_cast<int>(word % 6));
+                         exponent_ - 63 - static_cast<int>(word % 6));
     }
     return Decode(dtype_, Encode(dtype_, values));
   }
@@ -92,6 +93,7 @@ class Layer {
 
   Sizes sizes_;
   NDFDType dtype_;
+  int exponent_;  // Of the largest values.
   Values x_;
   Values weight_;
   Values bias_;
@@ -125,8 +127,9 @@ TEST_P(ProductOrderTest, BlocksOfEveryLengthFollowTheDefinition) {
 
 TEST_P(ProductOrderTest, LargeProductsFollowTheDefinitionOnAnyThreads) {
   // Dot products, long k, few rows, few columns, and several bands of rows and parts of columns.
-  const std::vector<Sizes> shapes = {{1, 1, 70'001}, {3, 2, 20'000}, {1, 35, 4'400}, {1, 530, 300},
-                                     {2, 270, 300},  {7, 150, 520},  {20, 200, 290}, {400, 3, 300},
+  const std::vector<Sizes> shapes = {{1, 1, 70'001}, {3, 2, 20'000}, {1, 35, 4'400},
+                                     {1, 530, 300},  {2, 270, 300},  {18, 70, 3'000},
+                                     {7, 150, 520},  {20, 200, 290}, {400, 3, 300},
                                      {110, 70, 260}, {50, 530, 24},  {1'600, 20, 9}};
   for (const NDFDType dtype : OrderedDTypes(device())) {
     for (const Sizes& sizes : shapes) {
@@ -135,6 +138,15 @@ TEST_P(ProductOrderTest, LargeProductsFollowTheDefinitionOnAnyThreads) {
         Check(NDFSetNumThreads(threads));
         if (threads == 1 || device().type == NDF_CPU) layer.Check(device());
       }
+    }
+  }
+}
+
+TEST_P(ProductOrderTest, SubnormalSumsAreKept) {
+  for (const NDFDType dtype : OrderedDTypes(device())) {
+    if (dtype == NDF_FLOAT16) continue;  // Its products are never that small.
+    for (const int64_t m : {1, 4, 40}) {
+      Layer({m, 150, 261}, dtype, dtype == NDF_FLOAT64 ? -515 : -64).Check(device());
     }
   }
 }

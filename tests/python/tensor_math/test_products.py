@@ -56,6 +56,7 @@ def test_a_part_of_a_product_is_the_product_of_the_parts_in_any_layout(dtype, de
         (4, 1, 70, 300),
         (3, 40, 2, 300),
         (2, 9, 9, 9000),
+        (1, 40, 60, 15000),  # The sums of its blocks are added in several rounds.
         (128, 65, 66, 3),  # Enough tiles for a GPU's largest.
     ],
 )
@@ -63,13 +64,16 @@ def test_a_part_of_a_product_is_the_product_of_the_parts_in_any_layout(dtype, de
 def test_a_matrix_has_the_same_bits_alone_and_in_a_batch(batch, m, n, k, dtype, device):
     rng = np.random.default_rng(0)
     a, b = noise(rng, (batch, m, k), dtype), noise(rng, (batch, k, n), dtype)
+    nd.set_num_threads(1)
     alone = nd.stack([a[i] @ b[i] for i in range(batch)])
     nd.set_num_threads(7)
     assert bytes_of(a.to(device) @ b.to(device)) == bytes_of(alone)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-@pytest.mark.parametrize(("m", "n", "k"), [(3, 40, 9000), (100, 600, 1100), (1700, 70, 2100)])
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [(3, 40, 9000), (3, 3100, 4100), (100, 600, 1100), (1700, 70, 2100)]
+)
 def test_a_product_that_outgrows_the_caches_equals_its_rows(m, n, k, dtype):
     rng = np.random.default_rng(0)
     x, weight, bias = (noise(rng, shape, dtype) for shape in ((m, k), (n, k), n))
