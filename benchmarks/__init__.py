@@ -14,4 +14,5 @@ if os.environ.get("NDFORGE_SIMD") == "avx2":
         MKL_ENABLE_INSTRUCTIONS="AVX2",
         ONEDNN_MAX_CPU_ISA="AVX2",
         OPENBLAS_CORETYPE="Haswell",
+        OPENBLAS_L2_SIZE="512",  # With the 1024 of a newer core, these kernels crash on float64.
     )

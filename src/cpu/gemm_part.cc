@@ -350,6 +350,8 @@ PartMultiplier<T>::PartMultiplier(const GemmKernels<T>& kernels, const Gemm<T>& 
                    IsPlainBFloat16(gemm.b) && gemm.m > kWideTileRows),
       max_cols_(kernels.cache_bytes / int64_t{sizeof(T)} / kProductBlock),
       col_unit_(kernels.panel_cols) {
+  // A short k leaves room for wider parts, whose results are written in longer runs.
+  if (gemm.k <= kProductBlock / 4) max_cols_ *= 4;
   const Factor<T>& b = gemm.b;
   if (b.gather != nullptr) return;
   if (b.layout.is_transposed) {
@@ -387,7 +389,7 @@ int64_t PartMultiplier<T>::Reserve(int64_t rows, int64_t cols) {
   const int64_t most_blocks =
       kernels_.cache_bytes / int64_t{sizeof(T)} / kProductBlock / packed_width;
   const int64_t blocks = DivideUp(k_, kProductBlock);
-  depth_ = DivideUp(blocks, DivideUp(blocks, most_blocks)) * kProductBlock;
+  depth_ = DivideUp(blocks, DivideUp(blocks, std::max<int64_t>(most_blocks, 1))) * kProductBlock;
 
   packed_a_ = std::min(depth_, k_) * packed_width;
   if (method_ == GemmMethod::kFewRows) packed_a_ = std::max(packed_a_, depth_ * kernels_.few_rows);
