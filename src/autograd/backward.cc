@@ -94,7 +94,8 @@ class Pass final : GradientSink {
     if (edge.node == nullptr) {
       Refuse(
           "the array requires no gradient: none of its inputs had requires_grad, or it was "
-          "computed while recording was off");
+          "computed while recording was off; a gradient has one only with create_graph, and "
+          "unless it is constant");
     }
     if (edge.node->is_detached) RecordOf(*edge.node);
     if (head.grad == nullptr) {
@@ -162,7 +163,8 @@ class Pass final : GradientSink {
   }
 
   void Spend(const std::shared_ptr<Node>& node, const Record& record) {
-    const bool frees = after_ == AfterPass::kFreeSaved && !record.saved.empty();
+    const bool frees =
+        after_ == AfterPass::kFreeSaved && (!record.saved.empty() || record.has_user_data);
     if (node != nullptr && (frees || after_ == AfterPass::kDetach)) spent_.push_back(node);
   }
 

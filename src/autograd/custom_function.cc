@@ -15,7 +15,9 @@ constexpr const char* kFunctionName = "a custom function";
 class FunctionBackward {
  public:
   explicit FunctionBackward(const FunctionCall& call)
-      : name_(call.name), backward_(call.backward), num_saved_(std::ssize(call.saved)) {
+      : name_(call.name),
+        backward_(call.backward),
+        num_saved_(static_cast<int>(call.saved.size())) {
     for (const Array* input : call.inputs) inputs_.emplace_back(*input);
     for (const Array* output : call.outputs) outputs_.emplace_back(*output);
   }
@@ -121,12 +123,19 @@ std::vector<Array> RecordFunction(const FunctionCall& call, bool records) {
   std::vector<Array> results = InOwnBuffers(call);
   const auto has_history = [](const Array* input) { return RequiresGrad(*input); };
   if (!records || std::ranges::none_of(call.inputs, has_history)) return results;
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const std::shared_ptr<Node> node = NodeOf(*call.inputs[i]);
+    if (node == nullptr || node->kind != Node::Kind::kOverwritten) continue;
+    Refuse("{}: input {} was overwritten without being recorded; in the forward, write to a copy",
+           call.name, i);
+  }
 
   // A saved array that is neither an input nor a result counts as a further output.
   const auto num_results = static_cast<int>(results.size());
   Tape tape(nullptr);
   tape.SetBackward(call.inputs, num_results + static_cast<int>(call.saved.size()),
                    FunctionBackward(call));
+  tape.HoldUserData();
   std::vector<std::pair<OpOutput, const Array*>> intermediates;
   for (int i = 0; const Array* value : call.saved) {
     const OpOutput own{num_results + i++};

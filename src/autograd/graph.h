@@ -54,7 +54,8 @@ struct Record {
   std::function<void(Vjp&)> backward;
   int num_outputs = 1;  // Its results, and then any saved values that have gradients.
   SmallVector<std::weak_ptr<Node>> results;  // If there are several, since they are freed together.
-  uint64_t order = 0;                        // That of its first node.
+  bool has_user_data = false;  // Whether `backward` holds a user's objects, which a pass frees.
+  uint64_t order = 0;          // That of its first node.
   // If the call wrote into an existing array: which elements, and what had written the others.
   std::optional<ViewGeometry> written;
   std::shared_ptr<Node> previous;

@@ -58,7 +58,7 @@ int Tape::Save(OpOutput value) {
 }
 
 Tape::OperandSlot Tape::Save(const ArrayOrScalar& x) {
-  return {x.array != nullptr ? Save(*x.array) : kNotSaved, x.scalar};
+  return OperandSlot(x.array != nullptr ? Save(*x.array) : kNotSaved, x.scalar);
 }
 
 Tape::KeySlot Tape::Save(const IndexKey& key) {

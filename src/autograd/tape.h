@@ -80,6 +80,9 @@ class Tape final : Saver {
   // For an op that writes into one of its arguments: which elements are its result.
   void SetTarget(const Array& target) { target_ = target; }
 
+  // Has a pass free the backward function, as it does saved values.
+  void HoldUserData() { record().has_user_data = true; }
+
   // Says that the op has no gradient, so that it must give a view or no floats.
   void Forbid() { is_forbidden_ = true; }
 
@@ -91,8 +94,10 @@ class Tape final : Saver {
   static constexpr int kNotSaved = -1;
 
   struct OperandSlot {
-    int index = kNotSaved;
-    Scalar number{};
+    explicit OperandSlot(int at, const Scalar& value = {}) : index(at), number(value) {}
+
+    int index;
+    Scalar number;
   };
   struct KeySlot {
     IndexKey key;

@@ -106,7 +106,8 @@ struct AddressRange {
 // Whether two of the arrays have a byte in common. Views with gaps can interleave without that, so
 // each marks its elements in a map of the addresses. Only those marks are ever touched.
 bool ShareElements(std::span<const AddressRange> sorted, uintptr_t end) {
-  constexpr int64_t kUnit = 2;  // The bytes of the smallest float.
+  if (sorted.front().array->device().is_meta()) return false;  // Only memory could tell.
+  constexpr int64_t kUnit = 2;                                 // The bytes of the smallest float.
   const uintptr_t begin = sorted.front().begin;
   const Array map({static_cast<int64_t>(end - begin) / kUnit}, DType::kUInt8, Device());
   std::vector<Array> marks;

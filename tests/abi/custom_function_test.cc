@@ -50,9 +50,7 @@ struct Function {
   }
 
   Array Record(const Array& input, const Array& output, const Array& saved = {}) {
-    NDArrayHandle result = nullptr;
-    Check(TryRecord(input, output, saved, &result));
-    return Array(result);
+    return GetArray([&](NDArrayHandle* result) { return TryRecord(input, output, saved, result); });
   }
 
   std::function<Array(const Array& grad, const Arrays& saved)> backward;

@@ -177,3 +177,39 @@ def test_an_optimizer_steps_by_a_recorded_gradient():
     x.square().backward(create_graph=True)
     sgd.step()
     assert x.item() == 1
+
+
+def test_an_array_among_the_attributes_counts_as_saved():
+    def forward(ctx, x):
+        ctx.y = x.exp()
+        return ctx.y
+
+    x = leaf(0)
+    y = function(forward, lambda ctx, grad: grad * ctx.y)(x) * x
+    (slope,) = nd.grad(y, x, create_graph=True)
+    assert (slope.item(), nd.grad(slope, x)[0].item()) == (1, 2)
+
+
+def test_a_pass_breaks_a_cycle_through_the_context():
+    class Model:
+        pass
+
+    def forward(ctx, x, model):
+        ctx.model = model
+        return x * 2
+
+    model = Model()
+    model.out = function(forward, lambda ctx, grad: (grad * 2, None))(leaf(1), model)
+    model.out.backward()
+    alive = weakref.ref(model)
+    del model
+    assert alive() is None
+
+
+def test_mistakes_name_the_function():
+    with pytest.raises(ValueError, match=r"Mine\.backward gave a gradient for argument 0"):
+        function(lambda ctx, k, x: x * k, lambda ctx, grad: (grad, None))(2, leaf(1)).backward()
+    with pytest.raises(ValueError, match="Mine: input 0 was overwritten"):
+        function(lambda ctx, x: x.exp_(), lambda ctx, grad: grad)(leaf(1) * 1)
+    with pytest.raises(TypeError, match="Function needs forward"):
+        nd.Function.apply(leaf(1))

@@ -36,20 +36,27 @@ public abstract class CustomFunction
             bool records = Autograd.IsEnabled;
             var context = new FunctionContext(
                 [], Array.ConvertAll(inputs.ToArray(), input => records && input.RequiresGrad));
-            NDArray[] outputs;
-            using (Autograd.NoGrad())
+            try
             {
-                outputs = Forward(context, inputs.ToArray());
-            }
+                NDArray[] outputs;
+                using (Autograd.NoGrad())
+                {
+                    outputs = Forward(context, inputs.ToArray()) ?? throw GaveNull(nameof(Forward));
+                }
 
-            results = FunctionRelay.Record(this, inputs, outputs, [.. context.Saved]);
+                results = FunctionRelay.Record(this, inputs, outputs, [.. context.Saved]);
+            }
+            finally
+            {
+                context.DisposeSaved();
+            }
         }
 
         return Array.ConvertAll(results, static result => new NDArray(result));
     }
 
     internal NDArray?[] RunBackward(FunctionContext context, NDArray[] grads) =>
-        Backward(context, grads);
+        Backward(context, grads) ?? throw GaveNull(nameof(Backward));
 
     /// <summary>Computes the outputs. Recording is off.</summary>
     protected abstract NDArray[] Forward(FunctionContext context, NDArray[] inputs);
@@ -59,6 +66,9 @@ public abstract class CustomFunction
     /// with ops, it has derivatives of its own.
     /// </summary>
     protected abstract NDArray?[] Backward(FunctionContext context, NDArray[] grads);
+
+    private InvalidOperationException GaveNull(string method) =>
+        new($"{GetType().Name}.{method} must give an array of results, not null.");
 }
 
 /// <summary>What one call of a <see cref="CustomFunction"/> keeps for its gradient.</summary>
@@ -78,5 +88,17 @@ public sealed class FunctionContext
     /// <summary>
     /// Keeps arrays for the gradient, even if they are disposed. It fails if one is overwritten first.
     /// </summary>
-    public void SaveForBackward(params ReadOnlySpan<NDArray> arrays) => _saved.AddRange(arrays);
+    public void SaveForBackward(params ReadOnlySpan<NDArray> arrays)
+    {
+        using var unowned = DisposeScope.Suspend();
+        foreach (NDArray array in arrays)
+        {
+            ArgumentNullException.ThrowIfNull(array, nameof(arrays));
+            using var lease = new Lease(array.Handle);
+            Native.Check(Native.NDFArrayRetain(lease.Pointer));
+            _saved.Add(new NDArray(lease.Pointer));
+        }
+    }
+
+    internal void DisposeSaved() => _saved.ForEach(static array => array.Dispose());
 }

@@ -130,7 +130,7 @@ DLManagedTensorVersioned* WithSafeDeleter(DLManagedTensor* tensor, bool is_read_
 }
 
 void* HeldObject::Hold(PyObject* object) {
-  auto* foreign = new Foreign{};
+  auto* foreign = new Foreign;
   foreign->release = [](void* held) { Py_DECREF(static_cast<PyObject*>(held)); };
   foreign->tensor.manager_ctx = Py_NewRef(object);
   return foreign;

@@ -46,6 +46,10 @@ class Function:
     @classmethod
     def apply(cls, *args: Any) -> Any:
         """Runs `forward`, and records the call if an argument requires a gradient."""
+        if not (hasattr(cls, "forward") and hasattr(cls, "backward")) or hasattr(
+            cls, "setup_context"
+        ):
+            raise TypeError(f"{cls.__name__} needs forward(ctx, ...) and backward(ctx, ...) alone")
         for arg in args:
             if _hides_gradient(arg):
                 raise TypeError(
@@ -58,12 +62,13 @@ class Function:
             given = cls.forward(context, *args)
         is_one = not isinstance(given, tuple | list)
         outputs = [given] if is_one else given
+        backward = _Backward(cls, context, args)
         results = _core.record_function(
             cls.__name__,
             tuple(arg for arg in args if isinstance(arg, Array)),
             tuple(_array(output, f"{cls.__name__}.forward") for output in outputs),
-            tuple(array for array in context.saved_tensors if array is not None),
-            _Backward(cls, context, args),
+            tuple(array for array in _kept(context) if array is not None),
+            backward,
         )
         return results[0] if is_one else tuple(results)
 
@@ -75,8 +80,11 @@ class _Backward:
         self._function = function
         self._is_array = [isinstance(arg, Array) for arg in args]
         self._is_saved = [array is not None for array in context.saved_tensors]
-        # The engine holds the saved arrays, and frees them.
+        # The engine holds the arrays, so that it guards them and they form no cycle.
         self._attributes = vars(context) | {"saved_tensors": ()}
+        self._array_names = [name for name, x in vars(context).items() if isinstance(x, Array)]
+        for name in self._array_names:
+            del self._attributes[name]
 
     def __call__(
         self, grads: list[Array], saved: list[Array], needs_grad: tuple[bool, ...]
@@ -85,6 +93,7 @@ class _Backward:
         context = Context(())
         vars(context).update(self._attributes)
         context.saved_tensors = tuple(next(arrays) if kept else None for kept in self._is_saved)
+        vars(context).update(zip(self._array_names, arrays, strict=True))
         context.needs_input_grad = tuple(is_array and next(flags) for is_array in self._is_array)
 
         given = self._function.backward(context, *grads)
@@ -93,11 +102,20 @@ class _Backward:
         # Those past the arguments are for optional ones that were left out.
         if len(results) < count or any(extra is not None for extra in results[count:]):
             raise ValueError(f"{name} gave {len(results)} gradients for {count} arguments")
+        for position, is_array in enumerate(self._is_array):
+            if not is_array and results[position] is not None:
+                raise ValueError(
+                    f"{name} gave a gradient for argument {position}, which is no array"
+                )
         return tuple(
             None if result is None else _array(result, name)
             for result, is_array in zip(results, self._is_array, strict=False)
             if is_array
         )
+
+
+def _kept(context: Context) -> list[Array | None]:
+    return [*context.saved_tensors, *(x for x in vars(context).values() if isinstance(x, Array))]
 
 
 def _requires_grad(arg: object) -> bool:

@@ -81,8 +81,14 @@ def _array_repr(self: Array) -> str:
     return f"Array({values}{shape}, dtype={self.dtype}{device}{grad})"
 
 
+def _array_str(self: Array) -> str:
+    return repr(self) if self.device == "meta" else _core.NDFArrayToString(self, 0)
+
+
 def _array_reduce(self: Array) -> tuple[Any, ...]:
     state = (None, {"requires_grad": True}) if self.is_leaf else None
+    if self.device == "meta":
+        return _ops.empty, (self.shape, self.dtype, self.device), state
     return _convert.from_bytes, (self.tobytes(), self.shape, self.dtype, self.device), state
 
 
@@ -131,7 +137,7 @@ def attach() -> None:
         "__contains__": contains,
         "__format__": as_text,
         "__repr__": _array_repr,
-        "__str__": lambda self: _core.NDFArrayToString(self, 0),
+        "__str__": _array_str,
         "__copy__": _array_copy,
         "__deepcopy__": _array_copy,
         "__reduce__": _array_reduce,

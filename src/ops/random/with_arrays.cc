@@ -67,6 +67,15 @@ struct OfOperands : RandomOp {
     Family::kBounds[1].Check(b, Family::kNames[1]);
   }
 
+  // For when the arrays have no values.
+  void CheckNumbers() const {
+    for (int i = 0; const ArrayOrScalar* x : {&first, &second}) {
+      const char* name = Family::kNames[i];
+      if (x->array == nullptr) Family::kBounds[i].Check(RealValue(x->scalar, name), name);
+      ++i;
+    }
+  }
+
   static Array OnHost(const ArrayOrScalar& x, const char* name, const Dims& both) {
     Array host(both, DType::kFloat64, Device());
     if (x.array == nullptr) {
@@ -94,6 +103,7 @@ struct Transformed : OfOperands<Family> {
     const Dims result_shape = this->ShapeWithArrays(out);
     const Device result_device = this->ResultDevice(out, this->Model()->device());
     if (result_device.is_meta()) {
+      this->CheckNumbers();
       this->Prepare(result_shape, result_dtype, result_device, out);
       return out.Save(kStandard, Array(result_shape, ComputeType(result_dtype), result_device));
     }
@@ -153,6 +163,7 @@ struct ByRuns : OfOperands<Family> {
     const Dims result_shape = this->ShapeWithArrays(out);
     const Device result_device = this->ResultDevice(out, this->Model()->device());
     if (result_device.is_meta()) {
+      this->CheckNumbers();
       this->Prepare(result_shape, result_dtype, result_device, out);
       return;
     }

@@ -75,7 +75,8 @@ public class CustomFunctionTests
     {
         protected override NDArray[] Forward(FunctionContext context, NDArray[] inputs)
         {
-            context.SaveForBackward(inputs[0]);
+            using NDArray view = inputs[0].Reshape(inputs[0].Shape);
+            context.SaveForBackward(view);
             return [inputs[0] * inputs[0] * inputs[0]];
         }
 

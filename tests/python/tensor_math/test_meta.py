@@ -1,5 +1,6 @@
 """On the meta device, every op gives its shapes and dtypes, and touches no memory."""
 
+import pickle
 from itertools import product
 
 import ndforge as nd
@@ -48,6 +49,8 @@ def test_a_model_larger_than_any_memory_takes_a_step():
     x = nd.nn.dropout(nd.nn.layer_norm(nd.nn.linear(w, w)))
     nd.nn.cross_entropy(x, nd.random.permutation(HUGE, device="meta")).backward()
     adam.step()
+    halves = [w.detach()[:, i::2] for i in (0, 1)]
+    nd.optim.SGD(halves).step([nd.ones_like(half) for half in halves])
     assert (w.grad.shape, w.grad.device) == ((HUGE, HUGE), "meta")
 
 
@@ -66,6 +69,8 @@ def test_arguments_are_still_checked():
         x @ x
     with pytest.raises(ValueError, match="devices must match"):
         x + nd.ones(3)
+    with pytest.raises(ValueError, match="scale must be"):
+        nd.random.normal(x, -1)
 
 
 def test_a_draw_leaves_the_generator_as_it_was():
@@ -98,6 +103,7 @@ def test_reading_a_value_names_the_cause(read):
 def test_it_prints_and_is_no_gpu_array():
     x = nd.ones((2, 3), device="meta")
     assert repr(x) == "Array(..., shape=(2, 3), dtype=float32, device='meta')"
+    assert str(x) == repr(pickle.loads(pickle.dumps(x))) == repr(x)
     assert not hasattr(x, "__cuda_array_interface__")
 
 
