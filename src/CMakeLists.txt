@@ -62,7 +62,8 @@ else()
 endif()
 
 # Loops over axes are too short to gain from vectors or library calls, and pay to set them up.
-file(GLOB more_control_sources mxnet/operators/*.cc cpu/tiling.cc cpu/map.cc cpu/reduce.cc)
+file(GLOB more_control_sources mxnet/operators/*.cc cpu/tiling.cc cpu/map.cc cpu/reduce.cc
+  cpu/pairwise.cc)
 list(APPEND control_sources ${more_control_sources})
 set_source_files_properties(${control_sources} PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize;-fno-tree-loop-distribute-patterns>")
@@ -74,7 +75,7 @@ endif()
 
 # Interleaves unrolled iterations, whose dependency chains are longer than a core can look past.
 set_source_files_properties(cpu/sample_kernel.cc cpu/map_special.cc cpu/map_transcendental.cc
-  cpu/reduce_kernel.cc PROPERTIES
+  cpu/pairwise_kernel.cc PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 if(NDFORGE_SANITIZER)

@@ -20,6 +20,10 @@ if(NOT NDFORGE_SANITIZER STREQUAL thread)
   add_subdirectory(fuzz)
 endif()
 
+add_executable(same_bits same_bits/call.cc same_bits/main.cc)
+target_link_libraries(same_bits PRIVATE ndforge)
+target_compile_options(same_bits PRIVATE ${test_optimization})
+
 # Built here too, so that it is kept working between releases.
 add_executable(draw_row release/draw_row.cc)
 target_link_libraries(draw_row PRIVATE ndforge)

@@ -17,7 +17,7 @@ namespace ndforge {
 
 // Formulas are numbered by their place in a list, so a backend fits only the release that it was
 // built with. The number covers this file's layout between releases.
-inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/8";
+inline constexpr const char* kBackendVersion = NDFORGE_VERSION "/9";
 
 struct [[nodiscard]] Status {
   NDFErrorKind kind = NDF_NO_ERROR;
@@ -95,7 +95,8 @@ struct SampleTask {
 };
 
 // Reduces one axis with one of Reductions. The loop runs over the other axes, so it visits lines.
-// Each line is cut into `parts`, as the backend sees fit, and gives a partial result for each.
+// Each line is cut into `parts`, and gives a partial result for each. Those of `reduce_pairwise`
+// are as pairwise.h says, and those of `reduce` as the backend sees fit.
 struct ReduceTask {
   static constexpr int kInput = 0;
   static constexpr int kOutput = 1;  // Has the reduction's Total type, and so has kCenter.
@@ -127,8 +128,13 @@ struct LinesTask {
   Loop loop;
 };
 
-// Runs one of Scans.
+// Runs one of Scans. A line is cut into runs, each of which is scanned from left to right. Their
+// totals form a line that is scanned in the same way, and each element after the first run is then
+// joined to the result for the run before its own.
 struct ScanTask : LinesTask {
+  static constexpr int kRun = 8;
+
+  bool is_serial;  // If so, each line is one run.
   int scan;
   DType dtype;  // In which it accumulates: float64 for an output of floats, else int64.
 };
@@ -147,10 +153,10 @@ struct TransferTask {
 
 // Work that a backend may do in one step, and that otherwise takes several.
 enum class Fusion : uint8_t {
-  kConvertedTotals,  // `reduce` writes any dtype, not only the Total type, if lines have one part.
+  kConvertedTotals,  // A reduction writes any dtype, not only the Total type, if lines have one
+                     // part.
   kShortCircuit,     // `reduce` stops reading a line of bools once its extreme is known.
-  kSquaredDeviations,  // The kernel of that name.
-  kSoftmax,            // The kernel of that name.
+  kSoftmax,          // The kernel of that name.
 };
 
 // The lines that a reduction, or the like, works along.
@@ -191,18 +197,15 @@ struct Backend {
 
   // Whether it has that fusion, and it pays for such lines. A kernel that it lacks only fails.
   bool (*supports)(Fusion fusion, const LineShape& shape) noexcept;
-  // How many parts each line is reduced in: 1, or fewer than its length. The shape alone decides,
-  // so results are repeatable.
+  // How many parts `reduce` takes each line in: 1, or fewer than its length.
   int64_t (*count_parts)(int64_t lines, int64_t length, bool is_dense) noexcept;
 
   Kernel<TransferTask> transfer;
   Kernel<Loop> copy;  // Converts operand 1 into operand 0. They do not overlap.
   Kernel<MapTask> map;
   Kernel<SampleTask> sample;
-  Kernel<ReduceTask> reduce;
-  // Sums, in float64 and in one part, the squared distances of floats of up to 32 bits from their
-  // line's mean.
-  Kernel<ReduceTask> squared_deviations;
+  Kernel<ReduceTask> reduce;           // For extremes and integers, which no order changes.
+  Kernel<ReduceTask> reduce_pairwise;  // For the others.
   Kernel<SoftmaxTask> softmax;
   Kernel<ScanTask> scan;
   Kernel<SortTask> sort;

@@ -237,6 +237,20 @@ void CopyTile(const Plane& to, const Plane& from, int64_t rows, int64_t cols) no
     }
     return;
   }
+  // Other layouts pass through buffers, in as many pieces as that takes.
+  const int64_t capacity = kTileBytes / std::max(ItemSize(to.dtype), ItemSize(from.dtype));
+  if (rows * cols > capacity) {
+    const auto part = HWY_STATIC_DISPATCH(From);
+    const int64_t width = std::min(cols, capacity);
+    const int64_t height = capacity / width;
+    for (int64_t row = 0; row < rows; row += height) {
+      for (int64_t col = 0; col < cols; col += width) {
+        CopyTile(part(to, row, col), part(from, row, col), std::min(height, rows - row),
+                 std::min(width, cols - col));
+      }
+    }
+    return;
+  }
   TileBuffer gathered;
   TileBuffer converted;
   const Plane source =

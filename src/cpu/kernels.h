@@ -19,6 +19,7 @@ void Sample(const SampleTask& task) noexcept;
 int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept;
 bool CanShortCircuit(const LineShape& shape) noexcept;
 void Reduce(const ReduceTask& task) noexcept;
+void ReducePairwise(const ReduceTask& task) noexcept;
 void Scan(const ScanTask& task) noexcept;
 Status Sort(Queue queue, const SortTask& task) noexcept;
 void Sequence(const SequenceTask& task) noexcept;

@@ -1,20 +1,13 @@
-// The driver of reductions. Vectors run along a line if it is long and dense, and else across
-// lines. How a line is cut up depends on its shape alone, so the rounding is the same on any number
-// of threads. Totals are converted as they are stored, so the output may have any dtype.
+// The driver of extremes, and of sums and products of integers. Vectors run along a line if it is
+// long and dense, and else across lines. Totals are converted as they are stored, so the output may
+// have any dtype.
 
 #include "base/arithmetic.h"
-#include "cpu/kernels.h"
+#include "cpu/lines.h"
 #include "cpu/reduce_kernel.h"
 
 namespace ndforge::cpu {
 namespace {
-
-// So few interleaved lines would leave most of each vector empty.
-constexpr int64_t kFewLines = 4;
-
-bool RunsAlong(int64_t lines, int64_t length, bool is_dense) {
-  return lines == 1 || (is_dense && length >= 16) || (lines <= kFewLines && length >= 1024);
-}
 
 int64_t PartLength(bool runs_along) { return runs_along ? 32768 : 256; }
 
@@ -34,15 +27,10 @@ class LineReducer {
         total_dtype_(task.loop.operands[ReduceTask::kCenter].dtype) {}
 
   // Each plane is one row of `lines` elements.
-  void Run(const Plane& starts, const Plane& centers, Plane out, int64_t lines, int64_t part) {
+  void Run(const Plane& starts, const Plane& /*centers*/, Plane out, int64_t lines, int64_t part) {
     const int64_t first = part * PartLength(task_, runs_along_);
     const int64_t length = std::min(PartLength(task_, runs_along_), task_.length - first);
     const Plane totals = Plane::Packed(totals_.bytes.data(), total_dtype_, lines);
-    if (centers.data != staged_centers_ || lines > staged_lines_) {
-      CopyTile(Plane::Packed(centers_.bytes.data(), total_dtype_, lines), centers, 1, lines);
-      staged_centers_ = centers.data;
-      staged_lines_ = lines;
-    }
     kernel_.reset(totals.data, lines);
 
     // Only to locate an extreme must true be 1.
@@ -52,9 +40,6 @@ class LineReducer {
                          starts.col_stride};
     if (runs_along_ && IsOneRun(elements, length)) {
       RunAlongWholeLines(elements, length, lines);
-    } else if (runs_along_ && lines == 2 && kernel_.along_pairs != nullptr &&
-               elements.dtype == task_.dtype && elements.IsPacked(length, lines)) {
-      kernel_.along_pairs(elements.data, length * lines, totals.data);
     } else if (runs_along_) {
       for (int64_t line = 0; line < lines; ++line) RunAlong(elements, length, line);
     } else {
@@ -92,7 +77,7 @@ class LineReducer {
     for (int64_t line = 0; line <= lines; ++line) {
       const std::byte* x = elements.data + line * elements.col_stride;
       std::byte* total = totals_.bytes.data() + line * size;
-      if (line < lines) kernel_.along(x, length, centers_.bytes.data() + line * size, total);
+      if (line < lines) kernel_.along(x, length, total);
       if (!locates || line == 0) continue;
       positions_[line - 1] =
           static_cast<int32_t>(kernel_.locate_along(x - elements.col_stride, length, total - size));
@@ -114,7 +99,7 @@ class LineReducer {
     int64_t best = 0;
     for (int64_t start = 0; start < length; start += run) {
       const int64_t count = std::min(run, length - start);
-      if (kernel_.along(run_at(start), count, centers_.bytes.data() + offset, total)) best = start;
+      if (kernel_.along(run_at(start), count, total)) best = start;
       if (is_of_mask_ && (*total != std::byte{0}) != starts_true) break;
     }
     if (!locates) return;
@@ -133,7 +118,7 @@ class LineReducer {
     for (int64_t start = 0; start < length; start += run) {
       const Plane block = block_at(start);
       kernel_.across(block.data, block.row_stride, std::min(run, length - start), lines,
-                     centers_.bytes.data(), totals_.bytes.data());
+                     totals_.bytes.data());
     }
     if (task_.output_positions == nullptr) return;
     std::fill_n(positions_.begin(), lines, 0);
@@ -164,10 +149,7 @@ class LineReducer {
   bool runs_along_;
   bool is_of_mask_;  // If so, the reduction is an extreme.
   DType total_dtype_;
-  const std::byte* staged_centers_ = nullptr;  // Often the same zero for every tile.
-  int64_t staged_lines_ = 0;
   TileBuffer staging_;
-  TileBuffer centers_;
   TileBuffer totals_;
   std::array<int32_t, kTileBytes / 4> positions_;
 };
@@ -175,49 +157,19 @@ class LineReducer {
 }  // namespace
 
 int64_t CountParts(int64_t lines, int64_t length, bool is_dense) noexcept {
-  return std::max<int64_t>(DivideUp(length, PartLength(RunsAlong(lines, length, is_dense))), 1);
+  return std::max<int64_t>(DivideUp(length, PartLength(RunsAlong({lines, length, is_dense}))), 1);
 }
 
 // A position within a part has 32 bits.
 bool CanShortCircuit(const LineShape& shape) noexcept {
-  return RunsAlong(shape.lines, shape.length, shape.is_dense) && shape.length <= INT32_MAX;
+  return RunsAlong(shape) && shape.length <= INT32_MAX;
 }
 
 void Reduce(const ReduceTask& task) noexcept {
-  constexpr int64_t kTileWork = 16384;
   const ReduceKernel kernel = FindReduceKernel(task);
-  const bool runs_along = RunsAlong(task.loop.size, task.length, task.is_dense);
-  const int64_t part_length = std::max<int64_t>(PartLength(task, runs_along), 1);
-  // Short lines that must be turned on their side fit in the staging buffer whole.
-  const int64_t turned = task.is_dense ? kTileBytes / 4 / part_length / 16 * 16 : kTileBytes;
-  // Interleaved lines share a tile, and so their trip through the cache.
-  const int64_t whole_lines = task.is_dense ? kTileWork / part_length : kFewLines;
-  const Tiling tiling(task.loop, std::max<int64_t>(ItemSize(task.dtype), 4),
-                      runs_along ? whole_lines : turned);
-  const bool is_costly =
-      kernel.is_costly || task.loop.operands[ReduceTask::kInput].dtype != task.dtype;
-  const int64_t elements_per_grain = ElementsIn(GrainBytes(is_costly), 2 * ItemSize(task.dtype));
-  const int64_t grain =
-      std::max<int64_t>(elements_per_grain / (tiling.tile_size() * part_length), 1);
-  const bool is_by_line = runs_along && task.is_dense;
-  ParallelFor(tiling.count() * task.parts, grain, [&](int64_t begin, int64_t end) {
-    LineReducer reducer(task, kernel, runs_along);
-    for (int64_t i = begin; i < end; ++i) {
-      // In the order of the input's memory.
-      const Tile tile = tiling[is_by_line ? i / task.parts : i % tiling.count()];
-      const int64_t part = is_by_line ? i % task.parts : i / tiling.count();
-      for (int64_t row = 0; row < tile.rows; ++row) {
-        const auto row_of = [&](int operand) {
-          Plane plane = tiling.PlaneOf(tile, operand);
-          plane.data = plane.Row(row);
-          plane.row_stride = 0;
-          return plane;
-        };
-        reducer.Run(row_of(ReduceTask::kInput), row_of(ReduceTask::kCenter),
-                    row_of(ReduceTask::kOutput), tile.cols, part);
-      }
-    }
-  });
+  const bool runs_along = RunsAlong({task.loop.size, task.length, task.is_dense});
+  ReduceInTiles(task, runs_along, std::max<int64_t>(PartLength(task, runs_along), 1), kTileBytes,
+                false, [&] { return LineReducer(task, kernel, runs_along); });
 }
 
 }  // namespace ndforge::cpu

@@ -17,72 +17,38 @@ namespace {
 
 #include "kernels/reduction-inl.h"
 
-template <class R, class T>
+template <class R, class A>
 struct Reducer {
-  using A = R::template Total<T>;
   using V = Vec<A>;
-  using Stored = std::conditional_t<kIsHalf<T>, uint16_t, T>;
-  using StoredTag = hn::Rebind<Stored, Tag<A>>;
   static constexpr int64_t kStep = kLanes<A>;
   static constexpr bool kCanLocate = requires { R::kCanLocate; };
 
-  NDF_INLINE static auto Decode(hn::Vec<StoredTag> x) {
-    if constexpr (kIsHalf<T>) {
-      return WidenLanes<T>(x);
-    } else {
-      return x;
-    }
-  }
-
-  template <class Lanes>
-  NDF_INLINE static V ToTotal(Lanes x) {
-    if constexpr (std::is_same_v<Lanes, V>) {
-      return x;
-    } else {
-      return hn::PromoteTo(Tag<A>(), x);
-    }
-  }
-
   NDF_INLINE static V Identity() { return hn::Set(Tag<A>(), R::template kIdentity<A>); }
 
-  NDF_INLINE static V PartialTermAt(const std::byte* x, int64_t count, V center) {
-    const V loaded =
-        ToTotal(Decode(hn::LoadN(StoredTag(), reinterpret_cast<const Stored*>(x), count)));
-    const auto is_inside = hn::FirstN(Tag<A>(), count);
-    return hn::IfThenElse(is_inside, R::Term(hn::IfThenElse(is_inside, loaded, center), center),
-                          Identity());
+  NDF_INLINE static V FirstAt(const std::byte* x, int64_t count) {
+    return hn::LoadNOr(Identity(), Tag<A>(), reinterpret_cast<const A*>(x), count);
   }
 
-  // A tree keeps the chain of dependent steps short, and the rounding error with it. So short that
-  // a plain sum can wait until the top to widen, which is most of its cost.
+  // A tree keeps the chain of dependent steps short.
   template <int kCount>
-  NDF_INLINE static auto Tree(const std::byte* x, int64_t stride, V center) {
+  NDF_INLINE static V Tree(const std::byte* x, int64_t stride) {
     if constexpr (kCount > 1) {
-      return R::Combine(Tree<kCount / 2>(x, stride, center),
-                        Tree<kCount / 2>(x + kCount / 2 * stride, stride, center));
-    } else if constexpr (const auto loaded =
-                             Decode(hn::LoadU(StoredTag(), reinterpret_cast<const Stored*>(x)));
-                         std::is_same_v<R, SumReduction>) {
-      return loaded;
+      return R::Combine(Tree<kCount / 2>(x, stride),
+                        Tree<kCount / 2>(x + kCount / 2 * stride, stride));
     } else {
-      return R::Term(ToTotal(loaded), center);
+      return hn::LoadU(Tag<A>(), reinterpret_cast<const A*>(x));
     }
   }
 
-  template <int kCount>
-  NDF_INLINE static V TreeOfTerms(const std::byte* x, int64_t stride, V center) {
-    return ToTotal(Tree<kCount>(x, stride, center));
-  }
-
-  // Combines the lanes into the first kWays totals.
-  template <int kWays, class Lanes>
-  NDF_INLINE static void Fold(Lanes x, A* totals) {
+  // Joins the lanes to the total.
+  template <class Lanes>
+  NDF_INLINE static void Fold(Lanes x, A* total) {
     constexpr hn::DFromV<Lanes> kTag;
-    if constexpr (hn::MaxLanes(kTag) == kWays) {
-      hn::StoreU(R::Combine(hn::LoadU(kTag, totals), x), kTag, totals);
+    if constexpr (hn::MaxLanes(kTag) == 1) {
+      hn::StoreU(R::Combine(hn::LoadU(kTag, total), x), kTag, total);
     } else {
       constexpr hn::Half<decltype(kTag)> kHalf;
-      Fold<kWays>(R::Combine(hn::LowerHalf(kHalf, x), hn::UpperHalf(kHalf, x)), totals);
+      Fold(R::Combine(hn::LowerHalf(kHalf, x), hn::UpperHalf(kHalf, x)), total);
     }
   }
 
@@ -113,27 +79,19 @@ struct Reducer {
     return extreme != 0 && hn::AllFalse(Tag<A>(), hn::IsNaN(sum));
   }
 
-  NDF_INLINE static V ByLane(const std::byte* x, int64_t count, V center) {
+  NDF_INLINE static V ByLane(const std::byte* x, int64_t count) {
     constexpr int kTree = 8;
-    constexpr int64_t kBytes = kStep * sizeof(T);
-    V sum = Identity();
-    while (count >= kTree * kStep) {  // In two levels, so that no chain of additions is long.
-      V block = Identity();
-      for (int i = 0; i < 16 && count >= kTree * kStep;
-           ++i, count -= kTree * kStep, x += kTree * kBytes) {
-        block = R::Combine(block, TreeOfTerms<kTree>(x, kBytes, center));
-      }
-      sum = R::Combine(sum, block);
+    V total = Identity();
+    for (; count >= kTree * kStep; count -= kTree * kStep, x += kTree * kVectorBytes) {
+      total = R::Combine(total, Tree<kTree>(x, kVectorBytes));
     }
-    for (; count >= kStep; count -= kStep, x += kBytes) {
-      sum = R::Combine(sum, TreeOfTerms<1>(x, kBytes, center));
+    for (; count >= kStep; count -= kStep, x += kVectorBytes) {
+      total = R::Combine(total, Tree<1>(x, kVectorBytes));
     }
-    if (count > 0) sum = R::Combine(sum, PartialTermAt(x, count, center));
-    return sum;
+    return count > 0 ? R::Combine(total, FirstAt(x, count)) : total;
   }
 
-  static bool Along(const std::byte* x, int64_t count, const std::byte* center_at,
-                    std::byte* total_at) {
+  static bool Along(const std::byte* x, int64_t count, std::byte* total_at) {
     A& total = *reinterpret_cast<A*>(total_at);
     if constexpr (kCanLocate && std::is_floating_point_v<A>) {
       if (A extreme; TryPlainExtreme(reinterpret_cast<const A*>(x), count, extreme)) {
@@ -143,43 +101,33 @@ struct Reducer {
       }
     }
     const A before = total;
-    Fold<1>(ByLane(x, count, hn::Set(Tag<A>(), *reinterpret_cast<const A*>(center_at))), &total);
+    Fold(ByLane(x, count), &total);
     if constexpr (kCanLocate) return R::Beats(total, before);
     return false;
   }
 
-  static void AlongPairs(const std::byte* x, int64_t count, std::byte* totals) {
-    Fold<2>(ByLane(x, count, Identity()), reinterpret_cast<A*>(totals));
-  }
-
   static void Across(const std::byte* x, int64_t row_stride, int64_t rows, int64_t cols,
-                     const std::byte* centers_at, std::byte* totals_at) {
+                     std::byte* totals_at) {
     constexpr int kTree = 4;
-    const auto* centers = reinterpret_cast<const A*>(centers_at);
     auto* totals = reinterpret_cast<A*>(totals_at);
     const int64_t whole = cols / kStep * kStep;
     const auto add_rows = [&]<int kRows>(int64_t row) NDF_INLINE_LAMBDA {
       for (int64_t col = 0; col < whole; col += kStep) {
         // Rows are too short for the hardware to see the next ones coming.
         for (int next = kRows; next < 2 * kRows && kRows == kTree; ++next)
-          hwy::Prefetch(x + (row + next) * row_stride + col * sizeof(T));
-        const V terms = TreeOfTerms<kRows>(x + row * row_stride + col * sizeof(T), row_stride,
-                                           hn::LoadU(Tag<A>(), centers + col));
+          hwy::Prefetch(x + (row + next) * row_stride + col * sizeof(A));
+        const V terms = Tree<kRows>(x + row * row_stride + col * sizeof(A), row_stride);
         hn::StoreU(R::Combine(hn::LoadU(Tag<A>(), totals + col), terms), Tag<A>(), totals + col);
       }
     };
     int64_t row = 0;
     for (; row + kTree <= rows; row += kTree) add_rows.template operator()<kTree>(row);
-    // Only powers of two, so that equal terms add exactly and a constant's variance is 0.
-    for (; row + 2 <= rows; row += 2) add_rows.template operator()<2>(row);
-    if (row < rows) add_rows.template operator()<1>(row);
+    for (; row < rows; ++row) add_rows.template operator()<1>(row);
     if (whole == cols) return;
 
-    const V center = hn::LoadN(Tag<A>(), centers + whole, cols - whole);
     V sum = hn::LoadU(Tag<A>(), totals + whole);
     for (row = 0; row < rows; ++row) {
-      sum = R::Combine(
-          sum, PartialTermAt(x + row * row_stride + whole * sizeof(T), cols - whole, center));
+      sum = R::Combine(sum, FirstAt(x + row * row_stride + whole * sizeof(A), cols - whole));
     }
     hn::StoreU(sum, Tag<A>(), totals + whole);
   }
@@ -226,14 +174,12 @@ void LocateAcross(const std::byte* x_at, int64_t row_stride, int64_t rows, int64
 
 constexpr auto kKernels = Reductions::Table([]<class R>() {
   return ElementTypes::Table([]<class T>() -> ReduceKernel {
-    if constexpr (R::kTypes.Has(kDTypeOf<T>)) {
+    if constexpr (R::kTypes.Has(kDTypeOf<T>) && !kIsOrdered<R, T>) {
       using Kernel = Reducer<R, T>;
       ReduceKernel kernel{};
       kernel.reset = Kernel::Reset;
       kernel.along = Kernel::Along;
       kernel.across = Kernel::Across;
-      kernel.is_costly = std::is_same_v<R, ExpSum>;
-      if constexpr (std::is_same_v<R, SumReduction>) kernel.along_pairs = Kernel::AlongPairs;
       if constexpr (Kernel::kCanLocate) {
         kernel.locate_along = LocateAlong<T>;
         kernel.locate_across = LocateAcross<T>;

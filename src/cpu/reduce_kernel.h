@@ -7,18 +7,15 @@
 
 namespace ndforge::cpu {
 
-// One reduction for one dtype and instruction set. Elements are contiguous, and rows are
-// `row_stride` bytes apart. Arrays of totals and centers have room for a whole number of vectors.
+// One exact reduction for one dtype and instruction set. Elements are contiguous, and rows are
+// `row_stride` bytes apart. Arrays of totals have room for a whole number of vectors.
 struct ReduceKernel {
   void (*reset)(std::byte* totals, int64_t count);
   // Adds `count` elements to one total. Returns whether they hold a new extreme.
-  bool (*along)(const std::byte* x, int64_t count, const std::byte* center, std::byte* total);
+  bool (*along)(const std::byte* x, int64_t count, std::byte* total);
   // Adds each column to its own total.
   void (*across)(const std::byte* x, int64_t row_stride, int64_t rows, int64_t cols,
-                 const std::byte* centers, std::byte* totals);
-
-  // For sums only. Adds `count` elements to two totals in turn, as for complex numbers.
-  void (*along_pairs)(const std::byte* x, int64_t count, std::byte* totals);
+                 std::byte* totals);
 
   // For extremes only. The first position that holds `best` or a NaN, which one must.
   int64_t (*locate_along)(const std::byte* x, int64_t count, const std::byte* best);
@@ -26,8 +23,6 @@ struct ReduceKernel {
   // wins.
   void (*locate_across)(const std::byte* x, int64_t row_stride, int64_t rows, int64_t cols,
                         const std::byte* best, int32_t first_row, int32_t* positions);
-
-  bool is_costly;
 };
 
 ReduceKernel FindReduceKernel(const ReduceTask& task) noexcept;

@@ -5,8 +5,7 @@ namespace ndforge::cuda {
 namespace {
 
 bool Supports(Fusion fusion, const LineShape& shape) noexcept {
-  return fusion == Fusion::kSquaredDeviations ||
-         (fusion == Fusion::kSoftmax && SuitsSoftmax(shape));
+  return fusion == Fusion::kSoftmax && SuitsSoftmax(shape);
 }
 
 }  // namespace
@@ -30,7 +29,7 @@ extern "C" NDF_API const ndforge::Backend* NDFGetBackend() {
       .map = Map,
       .sample = Sample,
       .reduce = Reduce,
-      .squared_deviations = SquaredDeviations,
+      .reduce_pairwise = ReducePairwise,
       .softmax = Softmax,
       .scan = Scan,
       .sort = Sort,

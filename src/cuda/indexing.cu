@@ -43,7 +43,6 @@ struct FindLast {
   bool clears;
 };
 
-// With a float type it adds rather than copies.
 template <class T, bool kScatters>
 class MoveOne {
  public:
@@ -63,13 +62,7 @@ class MoveOne {
     const int64_t which = offsets[PickTask::kIndices] / int64_t{sizeof(int64_t)};
     const int64_t place = WrapIndex(indices_[which], size_);
     T& picked = *reinterpret_cast<T*>(picked_ + offsets[PickTask::kPicked] + place * stride_);
-    if constexpr (std::is_floating_point_v<T>) {
-#ifdef __CUDA_ARCH__
-      atomicAdd(&picked, values_.At(offsets[PickTask::kPlain]));
-#else
-      picked += values_.At(offsets[PickTask::kPlain]);
-#endif
-    } else if constexpr (kScatters) {
+    if constexpr (kScatters) {
       if (last_ == nullptr || last_[place] == which) picked = values_.At(offsets[PickTask::kPlain]);
     } else {
       *reinterpret_cast<T*>(plain_ + offsets[PickTask::kPlain]) = picked;
@@ -138,11 +131,7 @@ Status Gather(Queue queue, const PickTask& task) noexcept {
 }
 
 Status Scatter(Queue queue, const PickTask& task) noexcept {
-  if (task.adds) {
-    const bool is_wide = task.loop.operands[PickTask::kPicked].dtype == DType::kFloat64;
-    return is_wide ? LaunchEach(queue, task.loop.size, MoveOne<double, true>(task, nullptr))
-                   : LaunchEach(queue, task.loop.size, MoveOne<float, true>(task, nullptr));
-  }
+  if (task.adds) return ScatterAdd(queue, task);
   if (!task.may_repeat) return Move<true>(queue, task, nullptr);
   Temporary table;
   NDF_CUDA_TRY(table.Allocate(queue, task.size * sizeof(int64_t)));

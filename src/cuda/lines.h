@@ -10,10 +10,13 @@
 
 namespace ndforge::cuda {
 
+inline constexpr Status kNoReduction{.kind = NDF_INTERNAL_ERROR,
+                                     .message = "the reduction has no kernel for this dtype"};
+
 // A line whose elements are of type T.
-template <class T>
+template <class T, int kCount = kRunLength<T>>
 struct LineOf {
-  static constexpr int kLength = kRunLength<T>;
+  static constexpr int kLength = kCount;
 
   NDF_INLINE LineOf(const std::byte* start, int64_t step, DType /*dtype*/ = {})
       : first(start), stride(step) {}

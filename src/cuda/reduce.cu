@@ -1,3 +1,5 @@
+// Extremes, and sums and products of integers, which no order changes.
+//
 // A team reduces one part of one line. If lines have several parts, a second launch joins them.
 //
 // What is accumulated is described by a fold: a State, how to Start it, Add an element to it and
@@ -33,18 +35,17 @@ struct Results {
 template <class R, class A>
 struct TotalFold {
   using Value = A;
-  using State =
-      std::conditional_t<std::is_base_of_v<scalar::SumReduction, R>, scalar::Widened<A>, A>;
+  using State = A;
 
   NDF_INLINE static State Start() { return R::template kIdentity<State>; }
   NDF_INLINE static State Join(State a, State b) { return R::Combine(a, b); }
 
-  NDF_INLINE static State Add(State total, A x, A center, int64_t /*position*/) {
-    return R::Combine(total, static_cast<State>(R::Term(x, center)));
+  NDF_INLINE static State Add(State total, A x, int64_t /*position*/) {
+    return R::Combine(total, x);
   }
 
   NDF_INLINE static void Store(State total, const Results& results, int64_t offset) {
-    results.TotalAt<A>(offset) = static_cast<A>(total);
+    results.TotalAt<A>(offset) = total;
   }
 };
 
@@ -65,34 +66,13 @@ struct PositionFold {
     return takes_b ? b : a;
   }
 
-  NDF_INLINE static State Add(State state, A x, A /*center*/, int64_t position) {
+  NDF_INLINE static State Add(State state, A x, int64_t position) {
     return R::Beats(x, state.best) ? State{x, position} : state;
   }
 
   NDF_INLINE static void Store(State state, const Results& results, int64_t offset) {
     results.TotalAt<A>(offset) = state.best;
     results.positions[offset / sizeof(A)] = state.position;
-  }
-};
-
-// Measures distances from the line's first element, and moves them to its mean at the end.
-struct DeviationFold {
-  using Value = double;
-  struct State {
-    double sum;
-    double squares;
-  };
-
-  NDF_INLINE static State Start() { return {0, 0}; }
-  NDF_INLINE static State Join(State a, State b) { return {a.sum + b.sum, a.squares + b.squares}; }
-
-  NDF_INLINE static State Add(State state, double x, double center, int64_t /*position*/) {
-    return {state.sum + (x - center), scalar::Fma(x - center, x - center, state.squares)};
-  }
-
-  NDF_INLINE static void Store(State state, const Results& results, int64_t offset) {
-    const double mean = state.sum / static_cast<double>(results.length);
-    results.TotalAt<double>(offset) = scalar::AtLeast(state.squares - state.sum * mean, 0);
   }
 };
 
@@ -136,12 +116,9 @@ struct FoldElements {
   NDF_INLINE void operator()(int64_t block, Shared& states) const {
     finisher.Run(block, states, [&](const Member& member, const Layout<3>::Offsets& offsets) {
       const Line line{input + offsets[ReduceTask::kInput], stride, dtype};
-      const A center = std::is_same_v<Fold, DeviationFold>
-                           ? Convert<A>(line.RunAt(0, 1).elements[0])
-                           : centers.At(offsets[ReduceTask::kCenter]);
       auto state = Fold::Start();
       ForEachElement(line, member, finisher.teams.size(), [&](auto x, int64_t position) {
-        state = Fold::Add(state, Convert<A>(x), center, position);
+        state = Fold::Add(state, Convert<A>(x), position);
       });
       return state;
     });
@@ -150,7 +127,6 @@ struct FoldElements {
   const std::byte* input;
   int64_t stride;
   DType dtype;
-  Source<A> centers;
   Finisher<Fold> finisher;
 };
 
@@ -183,12 +159,10 @@ Status RunFold(Queue queue, const ReduceTask& task) {
                           .results = Results(task),
                           .of_parts = reinterpret_cast<State*>(of_parts.data()),
                           .layout = {loop, loop.ndim}};
-  const FoldElements<Fold, Line> kernel{
-      .input = loop.operands[ReduceTask::kInput].data,
-      .stride = task.stride,
-      .dtype = loop.operands[ReduceTask::kInput].dtype,
-      .centers = Source<typename Fold::Value>(loop.operands[ReduceTask::kCenter]),
-      .finisher = finisher};
+  const FoldElements<Fold, Line> kernel{.input = loop.operands[ReduceTask::kInput].data,
+                                        .stride = task.stride,
+                                        .dtype = loop.operands[ReduceTask::kInput].dtype,
+                                        .finisher = finisher};
   NDF_CUDA_TRY(Launch(queue, teams.blocks(), kernel));
   if (teams.parts() == 1) return {};
   // There are few results, so large teams matter more than neighbouring reads.
@@ -196,26 +170,20 @@ Status RunFold(Queue queue, const ReduceTask& task) {
   return Launch(queue, finisher.teams.blocks(), JoinParts<Fold>{finisher});
 }
 
-constexpr Status kNoKernel{.kind = NDF_INTERNAL_ERROR,
-                           .message = "the reduction has no kernel for this dtype"};
-
-// Common pairs of a reduction and an input type have a kernel of their own. The rest share one.
-template <class R, class A, class T>
-constexpr bool kIsCommon =
-    kFloatTypes.Has(kDTypeOf<T>) ? std::is_same_v<A, typename R::template Total<ComputeTypeOf<T>>>
-                                 : std::is_same_v<R, scalar::SumReduction> && !kIsComplex<T>;
-
 template <class R, class A>
 Status RunReduction(Queue queue, const ReduceTask& task) {
   return VisitDType(task.loop.operands[ReduceTask::kInput].dtype, [&]<class T>() -> Status {
     if constexpr (!requires { R::kCanLocate; }) {
-      using Line = std::conditional_t<kIsCommon<R, A, T>, LineOf<T>, LineAs<A, 1>>;
+      // Sums of integers have a kernel for each type. The rest share one.
+      constexpr bool kIsCommon =
+          std::is_same_v<R, scalar::SumReduction> && !kInexactTypes.Has(kDTypeOf<T>);
+      using Line = std::conditional_t<kIsCommon, LineOf<T>, LineAs<A, 1>>;
       return RunFold<TotalFold<R, A>, Line>(queue, task);
     } else if constexpr (std::is_same_v<ComputeTypeOf<T>, A>) {
       return task.output_positions != nullptr ? RunFold<PositionFold<R, A>, LineOf<T>>(queue, task)
                                               : RunFold<TotalFold<R, A>, LineOf<T>>(queue, task);
     } else {
-      return kNoKernel;
+      return kNoReduction;
     }
   });
 }
@@ -225,22 +193,12 @@ Status RunReduction(Queue queue, const ReduceTask& task) {
 Status Reduce(Queue queue, const ReduceTask& task) noexcept {
   return scalar::Reductions::Visit(task.reduction, [&]<class R>() {
     return VisitDType(task.dtype, [&]<class T>() -> Status {
-      if constexpr (R::kTypes.Has(kDTypeOf<T>)) {
+      if constexpr (R::kTypes.Has(kDTypeOf<T>) && !scalar::kIsOrdered<R, T>) {
         return RunReduction<R, typename R::template Total<T>>(queue, task);
       } else {
-        return kNoKernel;
+        return kNoReduction;
       }
     });
-  });
-}
-
-Status SquaredDeviations(Queue queue, const ReduceTask& task) noexcept {
-  return VisitDType(task.loop.operands[ReduceTask::kInput].dtype, [&]<class T>() -> Status {
-    if constexpr (std::is_same_v<ComputeTypeOf<T>, float>) {
-      return RunFold<DeviationFold, LineOf<T>>(queue, task);
-    } else {
-      return kNoKernel;
-    }
   });
 }
 

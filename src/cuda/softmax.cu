@@ -2,8 +2,7 @@
 // first find it in the cache.
 
 #include "cuda/kernels.h"
-#include "cuda/lines.h"
-#include "kernels/formulas.h"
+#include "cuda/pairwise.h"
 
 namespace ndforge::cuda {
 namespace {
@@ -19,6 +18,7 @@ struct SoftmaxKernel {
   };
 
   NDF_INLINE void operator()(int64_t block, Shared& shared) const {
+    const Teams& teams = tree.teams();
     PerThread<Member> members;
     PerThread<Layout<2>::Offsets> offsets;
     const auto line_of = [&](int thread) {
@@ -38,11 +38,9 @@ struct SoftmaxKernel {
 
     EachThread([&](int thread) {
       const A greatest = shared.maxima[teams.Mate(thread, 0)];
-      double sum = 0;
-      ForEachElement(line_of(thread), members[thread], teams.size(), [&](T x, int64_t /*i*/) {
-        sum += scalar::ExpSum::Term(Convert<A>(x), greatest);
-      });
-      shared.sums[thread] = static_cast<A>(sum);
+      const LineOf<T, 1> line(line_of(thread).first, strides[LinesTask::kInput]);
+      shared.sums[thread] = tree.ShareOf<scalar::ExpSum, A>(
+          members[thread], greatest, [&](int64_t i) { return line.RunAt(i, 1).elements[0]; });
     });
     teams.Reduce(shared.sums, [](A a, A b) { return a + b; });
 
@@ -61,7 +59,7 @@ struct SoftmaxKernel {
     });
   }
 
-  Teams teams;
+  PairwiseTree tree;
   const std::byte* input;
   std::byte* output;
   std::array<int64_t, 2> strides;
@@ -69,37 +67,24 @@ struct SoftmaxKernel {
 };
 
 template <class T, class F>
-Status RunSoftmax(Queue queue, const SoftmaxTask& task, const Teams& teams) {
-  return Launch(queue, teams.blocks(),
-                SoftmaxKernel<T, F>{.teams = teams,
+Status RunSoftmax(Queue queue, const SoftmaxTask& task, const PairwiseTree& tree) {
+  return Launch(queue, tree.teams().blocks(),
+                SoftmaxKernel<T, F>{.tree = tree,
                                     .input = task.loop.operands[LinesTask::kInput].data,
                                     .output = task.loop.operands[LinesTask::kOutput].data,
                                     .strides = task.strides,
                                     .layout = {task.loop, task.loop.ndim}});
 }
 
-// Large teams keep few lines in the cache at once.
-constexpr int64_t kPerThread = 32;
-constexpr int64_t kFewThreads = int64_t{1} << 16;
-
-Teams TeamsFor(const LineShape& shape) {
-  const int64_t threads = std::max(shape.lines * shape.length / kPerThread, kFewThreads);
-  return {shape.lines, shape.length, shape.is_dense, threads, 0};
-}
-
 }  // namespace
 
-// A few long lines would leave most of the GPU idle.
-bool SuitsSoftmax(const LineShape& shape) noexcept {
-  const int size = TeamsFor(shape).size();
-  return shape.length <= 8 * kPerThread * size || shape.lines * size >= kFewThreads;
-}
+bool SuitsSoftmax(const LineShape& shape) noexcept { return shape.length <= pairwise::kPartLength; }
 
 Status Softmax(Queue queue, const SoftmaxTask& task) noexcept {
-  const Teams teams = TeamsFor({task.loop.size, task.length, task.is_dense});
+  const PairwiseTree tree({task.loop.size, task.length, task.is_dense});
   return VisitFloatType(task.loop.operands[LinesTask::kInput].dtype, [&]<class T>() {
-    return task.takes_log ? RunSoftmax<T, scalar::LogSoftmaxFn>(queue, task, teams)
-                          : RunSoftmax<T, scalar::SoftmaxFn>(queue, task, teams);
+    return task.takes_log ? RunSoftmax<T, scalar::LogSoftmaxFn>(queue, task, tree)
+                          : RunSoftmax<T, scalar::SoftmaxFn>(queue, task, tree);
   });
 }
 

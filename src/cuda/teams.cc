@@ -26,15 +26,28 @@ Teams::Teams(int64_t lines, int64_t length, bool is_dense, int64_t threads,
       is_dense ? std::max(wanted, kWarp)
                : std::min(wanted, kThreadsPerBlock / std::min(PowerOfTwoFor(lines), kWarp));
   size_ = static_cast<int>(std::min(coalesced, PowerOfTwoFor(DivideUp(length, kLongestRun))));
-  per_block_ = kThreadsPerBlock / size_;
-  rank_shift_ = is_dense ? 0 : std::countr_zero<unsigned>(per_block_);
-  team_shift_ = is_dense ? std::countr_zero<unsigned>(size_) : 0;
-  groups_ = Divisor(DivideUp(lines, per_block_));
+  Arrange(is_dense);
 
   const int64_t parts = std::min(
       {threads / lines / size_, length / (size_ * kLeastPerThread), max_parts_per_member * size_});
   part_length_ = RoundUp(DivideUp(length, std::max<int64_t>(parts, 1)), kLongestRun * size_);
   parts_ = parts > 1 ? DivideUp(length, part_length_) : 1;
+}
+
+Teams::Teams(const LineShape& shape, int size, int64_t part_length)
+    : lines_(shape.lines),
+      length_(shape.length),
+      parts_(std::max<int64_t>(DivideUp(shape.length, part_length), 1)),
+      part_length_(part_length),
+      size_(size) {
+  Arrange(shape.is_dense);
+}
+
+void Teams::Arrange(bool is_dense) {
+  per_block_ = kThreadsPerBlock / size_;
+  rank_shift_ = is_dense ? 0 : std::countr_zero<unsigned>(per_block_);
+  team_shift_ = is_dense ? std::countr_zero<unsigned>(size_) : 0;
+  groups_ = Divisor(DivideUp(lines_, per_block_));
 }
 
 Teams Teams::OfWholeBlocks() {

@@ -22,7 +22,10 @@ struct Member {
 
 class Teams {
  public:
-  // Aims for `threads` in all. It depends on nothing else, so that neither does the rounding.
+  // `size` is a power of two.
+  Teams(const LineShape& shape, int size, int64_t part_length);
+
+  // Aims for `threads` in all.
   // A line has at most `max_parts_per_member` times as many parts as a team has members, or one.
   Teams(int64_t lines, int64_t length, bool is_dense, int64_t threads,
         int64_t max_parts_per_member);
@@ -86,6 +89,8 @@ class Teams {
   }
 
  private:
+  void Arrange(bool is_dense);
+
   int64_t lines_;
   int64_t length_;
   int64_t parts_;

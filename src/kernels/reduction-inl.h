@@ -3,8 +3,10 @@
 //   Total<T>      the type in which it accumulates a T,
 //   kIdentity<A>  its result for no elements,
 //   Term          what an element adds, given its line's entry in an optional `center` array,
-//   Combine       which joins two totals, in any grouping, and
+//   Combine       which joins two totals, and
 //   Merger        the reduction that joins its partial results.
+//
+// Where Combine rounds, every backend groups the terms as backend/pairwise.h says.
 
 // A float32 total would lose count at 2^24.
 template <class T>
@@ -29,6 +31,11 @@ struct SumReduction : OfElements {
   NDF_INLINE static V Combine(V a, V b) {
     return Add(a, b);
   }
+};
+
+// A sum that adds nothing in float32.
+struct WideSum : SumReduction {
+  static constexpr DTypeSet kTypes = {DType::kFloat32};
 };
 
 struct ProductReduction : OfElements {
@@ -106,8 +113,18 @@ struct ExtremeReduction : OfElements {
 using MaxReduction = ExtremeReduction<true>;
 using MinReduction = ExtremeReduction<false>;
 
-using Reductions = TypeList<SumReduction, ProductReduction, SquaredDistanceSum, AbsSum, ExpSum,
-                            MaxReduction, MinReduction>;
+using Reductions = TypeList<SumReduction, WideSum, ProductReduction, SquaredDistanceSum, AbsSum,
+                            ExpSum, MaxReduction, MinReduction>;
+
+// Whether the order of the terms matters, for elements of type T.
+template <class R, class T>
+inline constexpr bool kIsOrdered = kFloatTypes.Has(kDTypeOf<T>) && !requires { R::kCanLocate; };
+
+// Whether the first levels of the pairwise order are in float32, since widening is most of the
+// cost.
+template <class R, class T>
+inline constexpr bool kStartsNarrow =
+    std::is_same_v<R, SumReduction> && std::is_same_v<ComputeTypeOf<T>, float>;
 
 // Those that also run cumulatively, on their Total types.
 using Scans = TypeList<SumReduction, ProductReduction>;

@@ -142,7 +142,8 @@ struct NormalizeFn : Takes<6, kWideFloatTypes> {
     if (!is_careful) return (x - mean) * scale * weight + bias;
     const V half = Like(x, 0.5);
     const V scaled = (x * half - mean * half - mean_low * half) * scale;
-    return (scaled + scaled) * weight + bias;
+    const V distance = x - mean - mean_low;  // With no low part, the same bits as above.
+    return IfThenElse(IsFinite(distance), distance * scale, scaled + scaled) * weight + bias;
   }
 };
 

@@ -38,7 +38,7 @@ void Gather(const Array& to, const Selection& from);
 void Scatter(const Selection& to, const Array& from);
 void Scatter(const Selection& to, const Element& value);
 
-// Adds instead, to a float32 or float64 x that overlaps nothing. A GPU adds in no fixed order.
+// Adds instead, to a float32 or float64 x that overlaps nothing. It adds in row-major order.
 void ScatterAdd(const Selection& to, const Array& from);
 
 }  // namespace ndforge

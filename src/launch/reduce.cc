@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "backend/pairwise.h"
 #include "base/long_call.h"
 #include "launch/copy.h"
 #include "launch/loop_builder.h"
@@ -40,10 +41,23 @@ int MergeLongestRun(const Array& x, AxisSet axes, Dims& shape) {
   return longest;
 }
 
+// The same for the last axes that backend/pairwise.h makes one line of. It gives nothing if their
+// elements are not evenly spaced in row-major order.
+std::optional<int> MergeLastRun(const Array& x, AxisSet axes, Dims& shape) {
+  int inner = shape.size() - 1;
+  while (inner >= 0 && (!axes[inner] || shape[inner] == 1)) --inner;
+  for (int outer = inner - 1; outer >= 0 && axes[outer] && shape[inner] < pairwise::kLongAxis;
+       --outer) {
+    if (shape[outer] > 1 && x.strides()[outer] != x.strides()[inner] * shape[inner]) return {};
+    shape[inner] *= std::exchange(shape[outer], 1);
+  }
+  return inner;
+}
+
 // One launch. It shrinks `axis` to its number of parts, or only converts if `axis` is negative.
 // `positions`, unless null, holds where x's elements came from, and gets where the results do.
 Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Array* center,
-                 Array* positions, Kernel<ReduceTask> Backend::* kernel = &Backend::reduce) {
+                 Array* positions) {
   const Backend& backend = BackendFor(x.device());
   Dims shape = x.shape();
   ReduceTask task;
@@ -59,6 +73,8 @@ Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Arr
   const bool short_circuits = is_of_mask && backend.supports(Fusion::kShortCircuit, line_shape);
   task.parts =
       lines == 0 || short_circuits ? 1 : backend.count_parts(lines, task.length, task.is_dense);
+  if (reduction.is_ordered)
+    task.parts = std::max<int64_t>(DivideUp(task.length, pairwise::kPartLength), 1);
   if (axis >= 0) shape[axis] = task.parts;
 
   const Dims strides =
@@ -90,7 +106,7 @@ Array ReduceAxis(const Reduction& reduction, const Array& x, int axis, const Arr
   center != nullptr ? builder.Add(*center) : builder.Add(zero);
   builder.Finish();
   AnnounceWork(x.size());
-  Submit(kernel, task, totals);
+  Submit(reduction.is_ordered ? &Backend::reduce_pairwise : &Backend::reduce, task, totals);
   return totals;
 }
 
@@ -104,13 +120,17 @@ bool HasMoreToReduce(const Dims& shape, AxisSet axes) {
 Reduction MergerOf(const Reduction& reduction) {
   const bool is_sum = reduction.merger == scalar::Reductions::kIndexOf<scalar::SumReduction>;
   if (is_sum) return Reduction::Of<scalar::SumReduction>(reduction.total_dtype);
-  return {reduction.merger, reduction.merger, reduction.total_dtype, reduction.total_dtype};
+  return {reduction.merger, reduction.merger, reduction.total_dtype, reduction.total_dtype,
+          reduction.is_ordered};
 }
 
 Array ReduceFully(Reduction reduction, const Array& x, AxisSet axes, const Array* center,
                   Array* positions) {
   Dims shape = x.shape();
-  const int axis = MergeLongestRun(x, axes, shape);
+  const std::optional<int> merged =
+      reduction.is_ordered ? MergeLastRun(x, axes, shape) : MergeLongestRun(x, axes, shape);
+  if (!merged) return ReduceFully(reduction, CopyOf(x), axes, center, positions);
+  const int axis = *merged;
   const std::optional<DType> wanted = reduction.wanted_dtype;
   if (axis < 0 || HasMoreToReduce(shape, AxisSet(axes).reset(axis))) reduction.wanted_dtype.reset();
   Array totals = shape == x.shape()
@@ -167,21 +187,6 @@ Array Locate(const Reduction& extreme, const Array& x, int axis) {
   return positions;
 }
 
-std::optional<Array> SquaredDeviationsInOnePass(const Array& x, AxisSet axes) {
-  // One pass can magnify float64's rounding by the line's length. Up to this, float32 hides that.
-  constexpr int64_t kLongestLine = int64_t{1} << 26;
-  const bool is_narrow = ComputeType(x.dtype()) == DType::kFloat32;
-  if (!is_narrow || x.size() == 0) return {};
-  Dims shape = x.shape();
-  const int axis = MergeLongestRun(x, axes, shape);
-  if (axis < 0 || shape[axis] > kLongestLine || HasMoreToReduce(shape, axes.reset(axis))) return {};
-  const LineShape lines{x.size() / shape[axis], shape[axis], IsDensest(x, axis)};
-  if (!Supports(x.device(), Fusion::kSquaredDeviations, lines)) return {};
-  const auto squares = Reduction::Of<scalar::SquaredDistanceSum>(DType::kFloat32);
-  return ReduceAxis(squares, x.View(shape, x.strides()), axis, nullptr, nullptr,
-                    &Backend::squared_deviations);
-}
-
 bool SoftmaxInOneStep(const Array& x, AxisSet axes, bool takes_log, const Array& out) {
   if (axes.count() != 1 || x.size() == 0) return false;
   const int axis = std::countr_zero(axes.to_ullong());
@@ -196,11 +201,13 @@ bool SoftmaxInOneStep(const Array& x, AxisSet axes, bool takes_log, const Array&
   return true;
 }
 
-void Scan(int scan, DType dtype, const Array& x, int axis, const Array& out) {
+void Scan(int scan, DType dtype, const Array& x, int axis, const Array& out, bool is_serial) {
   if (out.size() == 0) return;
   const Array input = IsOverwrittenEarly(x, out) ? CopyOf(x) : x;
   ScanTask task;
   task.scan = scan;
+  task.is_serial = is_serial || (scan == scalar::Scans::kIndexOf<scalar::ProductReduction> &&
+                                 dtype == DType::kFloat64);
   task.dtype = dtype;
   DescribeLines(task, input, axis, out);
   Submit(&Backend::scan, task, out);

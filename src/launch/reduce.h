@@ -20,13 +20,15 @@ struct Reduction {
     return {.index = scalar::Reductions::kIndexOf<R>,
             .merger = scalar::Reductions::kIndexOf<typename R::Merger>,
             .dtype = dtype,
-            .total_dtype = total};
+            .total_dtype = total,
+            .is_ordered = kFloatTypes.Has(dtype) && scalar::kIsOrdered<R, double>};
   }
 
   int index;
   int merger;
   DType dtype;
   DType total_dtype;
+  bool is_ordered;  // Whether it rounds, so that it must follow backend/pairwise.h.
   // What the caller will convert the totals to. A backend that can gives that instead.
   std::optional<DType> wanted_dtype = std::nullopt;
 };
@@ -43,14 +45,12 @@ bool IsAnyTrue(const Array& mask);
 // with size one.
 Array Locate(const Reduction& extreme, const Array& x, int axis);
 
-// The float64 sums of squared distances from the mean, shaped as by Reduce, if the device can find
-// them in one pass over x.
-std::optional<Array> SquaredDeviationsInOnePass(const Array& x, AxisSet axes);
-
 // Writes softmax or its logarithm to `out`, if the device can do that in one step. Says if it did.
 bool SoftmaxInOneStep(const Array& x, AxisSet axes, bool takes_log, const Array& out);
 
 // Scans x into `out`, which is real and has the same shape, accumulating in float64 or int64.
-void Scan(int scan, DType dtype, const Array& x, int axis, const Array& out);
+// Products of floats are serial, since that of a later run might overflow where the whole does not.
+void Scan(int scan, DType dtype, const Array& x, int axis, const Array& out,
+          bool is_serial = false);
 
 }  // namespace ndforge

@@ -1,6 +1,7 @@
 """The Fashion-MNIST examples, in Python and C#."""
 
 import gzip
+import hashlib
 import os
 import re
 import sys
@@ -17,11 +18,12 @@ SCRIPT = ROOT / "examples" / "python" / "training" / "fashion_mnist.py"
 PROJECT = ROOT / "examples" / "csharp" / "FashionMnist"
 PYTHON = (sys.executable, SCRIPT)
 CSHARP = ("dotnet", PROJECT / "bin" / "Release" / "net10.0" / "FashionMnist.dll")
+CHECKSUM = "e2d8af5f7c71877ecca6444b4cd9545030af211a0a7d4f72e352df0535b320ec"
 
 
-def train(program, checkpoint, epochs, threads):
+def train(program, checkpoint, epochs, threads, **settings):
     """Gives the test accuracy that it printed for each epoch, in hundredths of a percent."""
-    environment = os.environ | {"LC_ALL": "C", "NDFORGE_NUM_THREADS": str(threads)}
+    environment = os.environ | {"LC_ALL": "C", "NDFORGE_NUM_THREADS": str(threads), **settings}
     output = run(*program, DATA, checkpoint, str(epochs), env=environment)
     lines = re.findall(r"^epoch (\d)/\d: [\d.]+ s, test accuracy (\d+)\.(\d\d)%$", output, re.M)
     return {int(epoch): int(whole + fraction) for epoch, whole, fraction in lines}
@@ -43,6 +45,13 @@ def contents(checkpoint):
 def test_five_epochs_reach_87_percent(trained):
     _, accuracies = trained
     assert accuracies[5] >= 8700
+
+
+def test_it_ends_in_one_checksum(trained, tmp_path):
+    narrow = tmp_path / "avx2.safetensors"
+    train(PYTHON, narrow, 5, threads=7, NDFORGE_SIMD="avx2")
+    for checkpoint in (trained[0], narrow):
+        assert hashlib.sha256(checkpoint.read_bytes()).hexdigest() == CHECKSUM
 
 
 def test_each_language_resumes_the_other_and_ends_with_the_same_bits(trained, tmp_path):

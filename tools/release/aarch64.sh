@@ -43,3 +43,7 @@ while IFS=$'\t' read -r seed op dtype shape parameters expected; do
 done <tests/data/hashes.tsv
 ((rows > 0))
 echo "aarch64: all $rows rows of the hash table match"
+
+"$compiler" -std=c++20 -O1 -static-libstdc++ -static-libgcc -Iinclude tests/same_bits/*.cc \
+  -L"$work/lib" -lndforge -Wl,-rpath,"$work/lib" -o "$work/same_bits"
+qemu-aarch64 -L "$work/tools/$triple/sysroot" "$work/same_bits" tests/data/math_hashes.tsv cpu

@@ -8,6 +8,7 @@
 #include "launch/copy.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/reduction.h"
+#include "ops/math/totals.h"
 #include "ops/native_ops.h"
 
 namespace ndforge {
@@ -15,13 +16,31 @@ namespace {
 
 using namespace scalar;
 
+// Scans into floats. The sum of a later run may overflow where no running sum does, so a line of
+// such large numbers is summed serially.
+template <class R>
+void ScanFloats(const Array& x, int axis, const Array& out) {
+  const auto scan = [&](const Array& to, bool is_serial) {
+    Scan(Scans::kIndexOf<R>, DType::kFloat64, x, axis, to, is_serial);
+  };
+  if (!std::is_same_v<R, SumReduction> || x.dtype() != DType::kFloat64) return scan(out, false);
+  const auto sizes = [&](AxisSet axes) { return ReduceFloats<AbsSum>(x, axes); };
+  // The margin keeps the first test from missing a line that the second would find.
+  if (!IsAnyInaccurate({{}, 0, 0, 0x1p1020}, sizes(AllAxes(x.ndim())))) return scan(out, false);
+  const Array serial(x.shape(), out.dtype(), x.device());
+  const Array in_runs(x.shape(), out.dtype(), x.device());
+  scan(serial, true);
+  scan(in_runs, false);
+  nd::Where(InaccurateLines({{}, 0, 0, 0x1p1022}, sizes(AxisSet().set(axis))), serial, in_runs,
+            &out);
+}
+
 // For a float array.
 template <class R>
 Array Scanned(const Array& x, int axis, int64_t direction = 1) {
   Array result(x.shape(), x.dtype(), x.device());
   const Slice all{std::nullopt, std::nullopt, direction};
-  Scan(Scans::kIndexOf<R>, DType::kFloat64, SliceAxis(x, axis, all), axis,
-       SliceAxis(result, axis, all));
+  ScanFloats<R>(SliceAxis(x, axis, all), axis, SliceAxis(result, axis, all));
   return result;
 }
 
@@ -78,8 +97,8 @@ struct Cumulative : Call {
     const Array& result = out.PrepareOrCast(input.shape(), result_dtype, x->device(), &input);
     const Array direct =
         result.dtype() == result_dtype ? result : Array(input.shape(), result_dtype, x->device());
-    Scan(Scans::kIndexOf<R>, kFloatTypes.Has(result_dtype) ? DType::kFloat64 : DType::kInt64, input,
-         along, direct);
+    kFloatTypes.Has(result_dtype) ? ScanFloats<R>(input, along, direct)
+                                  : Scan(Scans::kIndexOf<R>, DType::kInt64, input, along, direct);
     Copy(result, direct);
   }
 

@@ -111,10 +111,9 @@ struct MeanOp : ReductionCall {
   }
 };
 
-// Whether any has overflowed, or lost digits to underflow. Zeros count.
-bool IsAnyOutOfRange(const Array& values) {
-  const bool is_wide = values.dtype() == kWide;
-  return IsAnyInaccurate({{}, is_wide ? 0x1p-1022 : 0x1p-126}, values);
+// Finds values that have overflowed, or lost digits to underflow. Zeros count.
+IsInaccurateFn RangeTest(const Array& values) {
+  return {{}, values.dtype() == kWide ? 0x1p-1022 : 0x1p-126};
 }
 
 // Equal values have no slope, and get 0.
@@ -123,15 +122,14 @@ Array DeviationGradient(Grad g, AxisSet axes, Value v, double freedom, bool may_
   const Deviations deviations(v, axes);
   const Array scale(deviations.mean.shape(), v.dtype(), v.device());
   deviations.squares.InverseRoot(count, 0, scale);
-  // The gradient does not depend on the scale of x.
-  if (may_rescale && v.size() > 0 && IsAnyOutOfRange(scale)) {
-    return DeviationGradient(g, axes, NearOne(v, axes), freedom, false);
-  }
   if (!may_rescale) Map(WhereFn(), kWide, scale, {deviations.squares.totals, scale, Scalar(0.0)});
   Array result(v.shape(), DenseStridesLike(v.shape(), v.strides()), v.dtype(), v.device());
   deviations.Normalize(v, scale, g * (freedom > 0 ? 1 / std::sqrt(count * freedom) : 0), 0.0,
                        result);
-  return result;
+  if (!may_rescale || v.size() == 0 || !IsAnyInaccurate(RangeTest(scale), scale)) return result;
+  // The gradient does not depend on the scale of x.
+  return nd::Where(InaccurateLines(RangeTest(scale), scale),
+                   DeviationGradient(g, axes, NearOne(v, axes), freedom, false), result);
 }
 
 template <bool kTakesRoot>
@@ -142,11 +140,8 @@ struct Variance : ReductionCall {
     const Lines lines = LinesOf(kRealTypes);
     const Array result = lines.Prepare(InexactType(x->dtype()), out);
     const double freedom = std::max(static_cast<double>(lines.length()) - correction, 0.0);
-    const auto write = [&](const ScaledTotals& squares) {
-      kTakesRoot ? squares.RootOfQuotient(freedom, result) : squares.Divide(freedom, result);
-    };
-    const std::optional<Array> squares = SquaredDeviationsInOnePass(*x, lines.axes());
-    squares ? write({*squares, 2}) : write(Deviations(*x, lines.axes()).squares);
+    const ScaledTotals squares = Deviations(*x, lines.axes()).squares;
+    kTakesRoot ? squares.RootOfQuotient(freedom, result) : squares.Divide(freedom, result);
   }
 
   void Differentiate(Tape& tape) const override {
@@ -212,16 +207,16 @@ struct NormOp : ReductionCall {
 
  private:
   Array GradientAtAnyScale(Grad g, Value v, Value norm) const {
-    if (v.size() == 0 || !IsAnyOutOfRange(norm)) {
-      return p == 2 ? Masked(g, v / norm) : Gradient(g, v, norm);
-    }
+    const auto plain = [&] { return p == 2 ? Masked(g, v / norm) : Gradient(g, v, norm); };
+    if (v.size() == 0 || !IsAnyInaccurate(RangeTest(norm), norm)) return plain();
     // The gradient does not depend on the scale of x.
     const auto rescaled = [&] {
       const AxisSet axes = AxesOf(axis, v.ndim());
       const Array scaled = NearOne(v, axes);
       const Array scaled_norm(norm.shape(), kWide, v.device());
       Compute(scaled, axes, scaled_norm);
-      return Gradient(g, scaled, scaled_norm);
+      return nd::Where(InaccurateLines(RangeTest(norm), norm), Gradient(g, scaled, scaled_norm),
+                       plain());
     };
     return Fused(rescaled, [&] { return Gradient(g, v, norm); });
   }

@@ -26,11 +26,6 @@ Array ScalesOf(const Array& x, AxisSet axes) {
   return sizes;
 }
 
-// For speed, the CPU adds a few narrow floats at a time before it widens their sum.
-bool AddsInFloat32(const Array& x) {
-  return ComputeType(x.dtype()) == DType::kFloat32 && x.device().is_cpu();
-}
-
 // Many are all finite if their sum is, which is quicker to find.
 bool AreFinite(const Array& totals) {
   if (totals.size() <= 512) return !IsAnyInaccurate({}, totals);
@@ -38,7 +33,9 @@ bool AreFinite(const Array& totals) {
 }
 
 Array MeansOf(const Array& x, AxisSet axes) {
-  ScaledTotals sums = SumsOf(x, axes);
+  // Deviations may be far smaller than the mean, which therefore needs all its digits.
+  const bool is_narrow = ComputeType(x.dtype()) == DType::kFloat32;
+  ScaledTotals sums = is_narrow ? ScaledTotals(ReduceFloats<WideSum>(x, axes), 1) : SumsOf(x, axes);
   sums.Divide(Scalar(CountOver(x.shape(), axes)), sums.totals);
   return std::move(sums.totals);
 }
@@ -151,7 +148,7 @@ Array InaccurateLines(const IsInaccurateFn& test, const Array& totals, const Arr
 
 ScaledTotals SumsOf(const Array& x, AxisSet axes, std::optional<DType> wanted) {
   ScaledTotals sums{ReduceFloats<SumReduction>(x, axes, nullptr, wanted), 1};
-  if ((x.dtype() == kWide || AddsInFloat32(x)) && !AreFinite(sums.totals)) {
+  if (x.dtype() == kWide && !AreFinite(sums.totals)) {
     constexpr double kScale = 0x1p64;  // More than any line's length.
     const Array lines = InaccurateLines({}, sums.totals);
     const Array again = ReduceFloats<SumReduction>(nd::AsType(x, kWide) / kScale, axes);
@@ -188,22 +185,12 @@ Array ProductsOf(const Array& x, AxisSet axes, std::optional<DType> wanted) {
 // Two passes, since summing plain squares would lose every digit when the mean is large.
 Deviations::Deviations(const Array& x, AxisSet axes)
     : mean(MeansOf(x, axes)), squares{ReduceFloats<SquaredDistanceSum>(x, axes, &mean), 2} {
-  const bool is_narrow = ItemSize(x.dtype()) < ItemSize(kWide);
-  if (x.size() == 0 || (is_narrow && !AddsInFloat32(x))) return;
-  // The mean's rounding shows once the deviations are 2^6 or, in float64, 2^12 times smaller.
+  if (x.size() == 0 || ItemSize(x.dtype()) < ItemSize(kWide)) return;
+  // The mean's rounding shows once the deviations are 2^12 times smaller.
   const auto count = static_cast<double>(CountOver(x.shape(), axes));
-  const IsInaccurateFn test = is_narrow ? IsInaccurateFn{{}, 0, count * 0x1p-12, 0x1p250}
-                                        : IsInaccurateFn{{}, kLeastAccurateTotal, count * 0x1p-24};
+  const IsInaccurateFn test{{}, kLeastAccurateTotal, count * 0x1p-24};
   if (!IsAnyInaccurate(test, squares.totals, &mean)) return;
   const Array lines = InaccurateLines(test, squares.totals, &mean);
-  if (is_narrow) {
-    const Array wide = nd::AsType(x, kWide);
-    mean = nd::Where(lines, MeansOf(wide, axes), mean);
-    mean_low = nd::Where(lines, mean - nd::AsType(mean, DType::kFloat32), 0.0);
-    squares.totals =
-        nd::Where(lines, ReduceFloats<SquaredDistanceSum>(wide, axes, &mean), squares.totals);
-    return;
-  }
   const Array halves = HalfDeviations(x, axes, mean);
   const Array half_error = MeansOf(halves, axes);
   mean_low = nd::Where(lines, half_error * 2.0, 0.0);
@@ -213,8 +200,16 @@ Deviations::Deviations(const Array& x, AxisSet axes)
 void Deviations::Normalize(const Array& x, Term scale, Term weight, Term bias,
                            const Array& result) const {
   const Array high = nd::AsType(mean, x.dtype());
-  // A GPU has not checked its narrow lines, so it takes care with all of them.
-  const Array low = x.dtype() == kWide || AddsInFloat32(x) ? mean_low : mean - high;
+  Array low = mean_low;
+  if (x.dtype() != kWide && x.size() > 0) {
+    // In float32 the mean's rounding shows once the deviations are 2^6 times smaller. A GPU is not
+    // waited for: the other lines get a low part of 0, which changes nothing.
+    const IsInaccurateFn test{
+        {}, 0, static_cast<double>(x.size() / mean.size()) * 0x1p-12, 0x1p250};
+    if (!x.device().is_cpu() || IsAnyInaccurate(test, squares.totals, &mean)) {
+      low = nd::Where(InaccurateLines(test, squares.totals, &mean), mean - high, 0.0);
+    }
+  }
   Map(NormalizeFn{{}, !low.is_none()}, x.dtype(), result,
       {x, high, low.is_none() ? 0.0 : ArrayOrScalar(low), scale, weight, bias});
 }

@@ -1,6 +1,6 @@
 // Sums, sums of squares and products along axes, in float64, that are right wherever the final
 // result fits. The plain totals are checked, and the lines that fail are replaced by ones computed
-// with more care. On a GPU the check waits for the device, but narrow sums need none there.
+// with more care. On a GPU the check waits for the device, but narrow sums need none.
 #pragma once
 
 #include <optional>
@@ -54,7 +54,7 @@ struct Deviations {
   void Normalize(const Array& x, Term scale, Term weight, Term bias, const Array& result) const;
 
   Array mean;
-  Array mean_low;  // What rounding to x's dtype takes from the mean, or none if that is too little.
+  Array mean_low;  // What rounding to float64 takes from the mean, or none if that is too little.
   ScaledTotals squares;
 };
 
