@@ -71,12 +71,36 @@ public class CustomFunctionTests
         Assert.Equal(before, SettledLiveArrays());
     }
 
+    [Fact]
+    public void ASavedIntermediateOutlivesItsDisposalButHasNoDerivative()
+    {
+        using var scope = new DisposeScope();
+        NDArray x = NDArray.Full([], 3f, requiresGrad: true);
+
+        NDArray slope = Autograd.Grad(new CubeWithSlope().Apply(x)[0], x, createGraph: true);
+
+        Assert.Equal([27], slope.ToArray<float>());
+        AssertFails<ArgumentException>("neither an input nor an output", () => slope.Backward());
+    }
+
+    private sealed class CubeWithSlope : CustomFunction
+    {
+        protected override NDArray[] Forward(FunctionContext context, NDArray[] inputs)
+        {
+            using NDArray slope = 3 * inputs[0].Square();
+            context.SaveForBackward(slope);
+            return [inputs[0] * inputs[0] * inputs[0]];
+        }
+
+        protected override NDArray?[] Backward(FunctionContext context, NDArray[] grads) =>
+            [context.Saved[0] * grads[0]];
+    }
+
     private sealed class Cube : CustomFunction
     {
         protected override NDArray[] Forward(FunctionContext context, NDArray[] inputs)
         {
-            using NDArray view = inputs[0].Reshape(inputs[0].Shape);
-            context.SaveForBackward(view);
+            context.SaveForBackward(inputs[0]);
             return [inputs[0] * inputs[0] * inputs[0]];
         }
 
