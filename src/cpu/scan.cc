@@ -105,7 +105,8 @@ struct Scanner {
 
   // Rows stay packed, so that narrow ones convert as one run. A row's last vector then spills into
   // the next row, where later stores replace it.
-  static void Across(Plane in, Plane out, int64_t length, int64_t lines, bool is_serial) {
+  static void Across(const Plane& in, const Plane& out, int64_t length, int64_t lines,
+                     bool is_serial) {
     const auto first = hn::Set(kTag, kScanStart<R, A>);
     alignas(64) std::array<A, kCapacity + kStep> values;
     alignas(64) std::array<A, kCapacity + kStep> results;
@@ -120,10 +121,13 @@ struct Scanner {
       carries[i].Start(first);
       totals[i] = first;
     }
-    for (int64_t start = 0; start < length;
-         start += height, in.data = in.Row(height), out.data = out.Row(height)) {
+    for (int64_t start = 0; start < length; start += height) {
       const int64_t rows = std::min(height, length - start);
-      CopyTile(plane_of(values), in, rows, lines);
+      const auto block_of = [&](Plane plane) {
+        plane.data = plane.Row(start);
+        return plane;
+      };
+      CopyTile(plane_of(values), block_of(in), rows, lines);
       hn::StoreU(hn::Zero(kTag), kTag, &values[rows * lines]);
       for (int64_t i = vectors - 1; i >= 0; --i) {
         const auto is_line = hn::FirstN(kTag, lines - i * kStep);
@@ -139,7 +143,7 @@ struct Scanner {
         }
         totals[i] = total;
       }
-      CopyTile(out, plane_of(results), rows, lines);
+      CopyTile(block_of(out), plane_of(results), rows, lines);
     }
   }
 
