@@ -62,8 +62,9 @@ endforeach()
 # A wheel's contents, but for the modules here, which scikit-build-core adds by itself.
 set(in_wheel DESTINATION ndforge COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS _core ndforge LIBRARY ${in_wheel} NAMELINK_SKIP)
+list(JOIN modules "|" written)
 install(DIRECTORY ${package}/ ${in_wheel} FILES_MATCHING
-  REGEX "/(_abi|_ops|_op_methods|random|nn|init|optim)\\.pyi?$" PATTERN __pycache__ EXCLUDE)
+  REGEX "\\.pyi?$" REGEX "/(${written}|__pycache__)$" EXCLUDE)
 if(NDFORGE_CUDA AND SKBUILD)
   install(TARGETS ndforge_cuda LIBRARY ${in_wheel})
 endif()
