@@ -15,10 +15,11 @@ compiler=$work/tools/bin/$triple-g++
 create() {
   local manager
   manager=$(command -v micromamba mamba conda | head -n 1) || true
-  "$manager" create --yes --quiet --channel conda-forge --prefix "$@"
+  "$manager" create --yes --channel conda-forge --prefix "$@"
 }
 pinned() { sed -n "s/^  - $1==//p" environment.yml; }
-[[ -x $compiler ]] || create "$work/tools" "gxx_linux-aarch64==$(pinned gxx)" \
+# The cross compiler has a version of its own, since it can lag behind the native one.
+[[ -x $compiler ]] || create "$work/tools" gxx_linux-aarch64==15.2.0 \
   "sysroot_linux-aarch64==$(pinned sysroot_linux-64)"
 
 # The dependencies are only headers, so the host's serve.
