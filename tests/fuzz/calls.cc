@@ -202,7 +202,10 @@ class Sequence {
       return true;
     };
     if (!call() || outputs.size() > 4 || !choices_.OneIn(2)) return;
-    for (Array& output : outputs) output = pool_.Fitting(output);
+    for (Array& output : outputs) {
+      // An op with no results leaves a handle without an array as it was.
+      if (output.info().dtype != -1) output = pool_.Fitting(output);
+    }
     call();
   }
 

@@ -204,8 +204,8 @@ void Deviations::Normalize(const Array& x, Term scale, Term weight, Term bias,
   if (x.dtype() != kWide && x.size() > 0) {
     // In float32 the mean's rounding shows once the deviations are 2^6 times smaller. A GPU is not
     // waited for: the other lines get a low part of 0, which changes nothing.
-    const IsInaccurateFn test{
-        {}, 0, static_cast<double>(x.size() / mean.size()) * 0x1p-12, 0x1p250};
+    const int64_t length = x.size() / mean.size();
+    const IsInaccurateFn test{{}, 0, static_cast<double>(length) * 0x1p-12, 0x1p250};
     if (!x.device().is_cpu() || IsAnyInaccurate(test, squares.totals, &mean)) {
       low = nd::Where(InaccurateLines(test, squares.totals, &mean), mean - high, 0.0);
     }
