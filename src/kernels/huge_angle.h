@@ -26,7 +26,7 @@ NDF_INLINE Uint128 FractionOfTurn(T x) {
   constexpr int kPlaces = std::numeric_limits<T>::digits - 1;
   constexpr int kBias = std::numeric_limits<T>::max_exponent - 1;
   constexpr uint64_t kLeadingBit = uint64_t{1} << kPlaces;
-  const uint64_t bits = BitCast<WordOf<T>>(std::fabs(x));
+  const auto bits = uint64_t{BitCast<WordOf<T>>(std::fabs(x))};
   const uint64_t significand = (bits & (kLeadingBit - 1)) | kLeadingBit;
   // The earlier bits of the table would add whole turns.
   const uint64_t first = (bits >> kPlaces) - kBias - kPlaces + 64;
