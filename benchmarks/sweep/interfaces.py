@@ -110,6 +110,8 @@ def cases() -> Iterator[Case]:
         kinds = {arg.type for arg in REGISTRY[row.op].args}
         if interface == "text" and kinds <= {ArgType.ARRAY, ArgType.OPERAND}:
             continue  # It would be the typed call again.
+        if interface == "prepared" and REGISTRY[row.op].result_names:
+            continue  # The native loop has room for one result.
         peers = tuple(name for name in statements(row, TINY, threads=0) if name != OURS)
         yield Case(
             f"{interface}/{row.label}",
